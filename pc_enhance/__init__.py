@@ -1,0 +1,25 @@
+"""Densify LiDAR point clouds, leaving the measured points untouched."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pc_enhance.models.weights import load_model
+    from pc_enhance.pipelines.result import Result
+    from pc_enhance.pipelines.upsampler import Upsampler
+
+__version__ = "0.1.0"
+__all__ = ["Result", "Upsampler", "load_model"]
+
+# Imported on first use, so that the command's help and the node's process never load torch.
+_MODULES = {
+    "Result": "pipelines.result",
+    "Upsampler": "pipelines.upsampler",
+    "load_model": "models.weights",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,1 @@
+"""The pc_enhance command."""

@@ -1,0 +1,1 @@
+"""Point records and their layouts, in numpy alone."""

@@ -1,0 +1,94 @@
+"""The one typed, validated configuration: it feeds the Python API, the command and the nodes."""
+
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, model_validator
+
+from pc_enhance.errors import ConfigError
+
+BackendName = Literal["auto", "tensorrt", "cuda", "cpu"]
+Precision = Literal["auto", "float32"]
+SettingsT = TypeVar("SettingsT", bound="Settings")
+
+
+class Settings(BaseModel):
+    """A frozen group of settings that rejects unknown names."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @classmethod
+    def checked(cls: type[SettingsT], /, **values: Any) -> SettingsT:
+        """Build from `values`, or raise a one-line ConfigError that names each bad setting."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            raise ConfigError("; ".join(map(_describe, error.errors()))) from None
+
+
+def _describe(problem: Any) -> str:
+    message = problem["msg"].removeprefix("Value error, ")
+    if not problem["loc"]:
+        return message
+    name = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        return f"{name}: no such setting"
+    if problem["type"] == "missing":
+        return f"{name}: a value is needed"
+    return f"{name}: {message[0].lower()}{message[1:]}, not {problem['input']!r}"
+
+
+class RegionConfig(Settings):
+    """Where points may be generated. Measured points pass through wherever they are."""
+
+    min_range: float = Field(
+        default=0.0, ge=0, le=1000, description="Generate nothing nearer to the sensor, in metres."
+    )
+    max_range: float = Field(
+        default=1000.0,
+        gt=0,
+        le=1000,
+        description="Generate nothing farther from the sensor, in metres.",
+    )
+    crop_box: tuple[float, float, float, float, float, float] | None = Field(
+        default=None,
+        description="Generate only inside x_min y_min z_min x_max y_max z_max, in the cloud's frame.",
+    )
+    skip_ground: bool = Field(default=False, description="Generate nothing on the ground.")
+
+    @model_validator(mode="after")
+    def _has_room(self) -> "RegionConfig":
+        if self.min_range >= self.max_range:
+            raise ValueError("min_range must be less than max_range")
+        if self.crop_box and not all(self.crop_box[i] < self.crop_box[i + 3] for i in range(3)):
+            raise ValueError("crop_box: each minimum must be less than its maximum")
+        return self
+
+
+class UpsampleConfig(RegionConfig):
+    """Everything that `Upsampler` can be told."""
+
+    model: str = Field(
+        default="auto", min_length=1, description="auto, lidar, or the path of a weight file."
+    )
+    ratio: Literal[2, 4, 8] = Field(
+        default=4, description="The most output points per input point: 2, 4 or 8."
+    )
+    backend: BackendName = Field(
+        default="auto",
+        description="tensorrt, cuda or cpu; auto takes the first of these that passes its check.",
+    )
+    precision: Precision = Field(
+        default="auto",
+        description="auto runs the network in 16 bits where the hardware is faster that way.",
+    )
+    steps: int = Field(default=1, ge=1, le=16, description="Euler steps of the flow.")
+    min_confidence: float = Field(
+        default=0.5,
+        ge=0,
+        le=1,
+        description="Drop new points that are trusted less. Higher gives fewer points and ghosts.",
+    )
+    origin: tuple[FiniteFloat, FiniteFloat, FiniteFloat] | None = Field(
+        default=None,
+        description="The sensor's x y z in the cloud's frame, where that is not the sensor's own.",
+    )

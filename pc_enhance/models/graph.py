@@ -1,0 +1,28 @@
+"""The form in which a model is handed to a back end."""
+
+from abc import ABC, abstractmethod
+
+from torch import Tensor, nn
+
+
+class Graph(nn.Module, ABC):
+    """A whole inference, sampler included, as a pure function from tensors to tensors.
+
+    `forward` takes the tensors of `input_names` in order and returns a tuple, in the order of
+    `output_names`. Floating tensors are float32 at this boundary. Axis 0 of each is the batch:
+    its rows are independent, and it is the only axis that varies, so a back end may split or pad
+    it. There is no data-dependent control flow or shape.
+
+    A back end lowers the precision of linear and convolution layers only, as autocast does.
+    """
+
+    input_names: tuple[str, ...]
+    output_names: tuple[str, ...]
+    #: Rows whose activations fit a CPU's cache.
+    cpu_chunk: int
+    #: Batch sizes that a GPU back end prepares, ascending. Larger batches are split.
+    buckets: tuple[int, ...]
+
+    @abstractmethod
+    def example_inputs(self, batch: int) -> dict[str, Tensor]:
+        """Fixed, plausible inputs on the CPU, for tracing, warm-up and back-end checks."""

@@ -1,0 +1,1 @@
+"""PUFM: point cloud upsampling by flow matching."""

@@ -1,0 +1,1 @@
+"""Point operators, each with a plain reference."""
