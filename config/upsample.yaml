@@ -1,0 +1,40 @@
+# The parameters of upsample_node, at their defaults. Copy this file, edit it, and pass it as
+# params_file:=. `/**` matches the node under any name and namespace.
+/**:
+  ros__parameters:
+    # auto, lidar, or the path of a weight file.
+    model: auto
+    # The most output points per input point: 2, 4 or 8.
+    ratio: 4
+    # New points that are trusted less are dropped. Higher gives fewer points and fewer ghosts.
+    min_confidence: 0.5
+    # Euler steps of the flow, 1 to 16.
+    steps: 1
+
+    # Where points may be generated, in metres. Measured points pass through wherever they are.
+    min_range: 0.0
+    max_range: 1000.0
+    skip_ground: false
+    # In a list, write every number with a decimal point: ROS refuses mixed types.
+    # x_min y_min z_min x_max y_max z_max, in the cloud's frame.
+    # crop_box: [0.0, -20.0, -3.0, 60.0, 20.0, 3.0]
+    # The sensor's position, for a cloud that is not in the sensor's own frame.
+    # origin: [0.0, 0.0, 1.8]
+
+    # tensorrt, cuda or cpu. auto takes the first of these that passes its check.
+    backend: auto
+    # auto runs the network in 16 bits where that is faster; float32 never does.
+    precision: auto
+    # CPU threads for inference. 0 leaves it to PyTorch.
+    threads: 0
+
+    # Seconds that a cloud waits for its new points before it goes out without them.
+    frame_timeout: 1.0
+    # Seconds on one cloud after which the worker is killed and restarted.
+    hang_timeout: 10.0
+    # Seconds that configuring waits for the model. Later, clouds pass through until it is ready.
+    startup_wait: 10.0
+    # false leaves the node unconfigured, for a lifecycle manager.
+    autostart: true
+    # Build the model's TensorRT engine and exit.
+    build_only: false

@@ -1,0 +1,67 @@
+"""A node's process, from start to exit status."""
+
+import os
+import signal
+import sys
+from threading import Event
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import TransitionCallbackReturn
+from rclpy.logging import get_logger
+from rclpy.signals import SignalHandlerOptions
+
+from pc_enhance.config import NodeConfig
+from pc_enhance.errors import ConfigError
+from pc_enhance.ros.allocator import reuse_large_blocks
+from pc_enhance.ros.cloud_node import CloudNode
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+#: The `pc_enhance` command, which colcon does not put on PATH.
+PC_ENHANCE = "import sys; from pc_enhance.cli.main import main; sys.exit(main())"
+
+
+def run_node(node_class: type[CloudNode]) -> int:
+    reuse_large_blocks()
+    stopping = Event()
+
+    def stop(*_: Any) -> None:
+        # Under `ros2 launch`, one Ctrl-C can arrive twice. The second must not cut cleanup short.
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        stopping.set()
+
+    for number in STOP_SIGNALS:
+        signal.signal(number, stop)
+    # rclpy's own handlers would shut the context down in the middle of a frame.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = None
+    try:
+        node = node_class(stopping)
+        if not node.parameters.settings(NodeConfig).build_only:
+            return _spin(node, stopping)
+        settings = node.parameters.settings(node.pipeline_config).model_dump()
+    except ConfigError as error:
+        get_logger(node_class.default_name).fatal(f"The node cannot start: {error}")
+        return 1
+    finally:
+        if node:
+            node.destroy_node()
+        rclpy.try_shutdown()
+    command = ["engine", "--model", settings["model"], "--precision", settings["precision"]]
+    os.execv(sys.executable, [sys.executable, "-c", PC_ENHANCE, *command])
+
+
+def _spin(node: CloudNode, stopping: Event) -> int:
+    if node.parameters.settings(NodeConfig).autostart:
+        for transition in (node.trigger_configure, node.trigger_activate):
+            if transition() != TransitionCallbackReturn.SUCCESS:
+                node.get_logger().fatal("The node could not start")
+                return 1
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not stopping.is_set():
+        executor.spin_once()  # The node's timers keep each wait short.
+    executor.shutdown()
+    return 0

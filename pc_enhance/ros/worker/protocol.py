@@ -1,0 +1,54 @@
+"""What the node and its worker say to each other. The points themselves go by shared memory."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Start:
+    #: "module:name" of a class like Upsampler, with `warm_up`, `run` and `backend_name`.
+    pipeline: str
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Ready:
+    backend: str
+
+
+@dataclass(frozen=True)
+class Frame:
+    dtype: np.dtype
+    shape: tuple[int, ...]
+    #: Keyword arguments of the pipeline's `run`.
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Done:
+    n_points: int
+    n_measured: int
+    model: str | None
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Refused:
+    """The pipeline cannot take this cloud, and is fit for the next."""
+
+    cause: str
+
+
+@dataclass(frozen=True)
+class Failed:
+    """The worker's last words."""
+
+    cause: str
+
+
+@dataclass(frozen=True)
+class Log:
+    level: int
+    text: str

@@ -1,0 +1,98 @@
+"""The launch file under the real `ros2 launch`, from a colcon build."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+# From the repository's root, `launch` always imports: it is our folder.
+pytest.importorskip("launch_ros", reason="needs ROS 2 with launch_ros")
+pytest.importorskip("colcon_ros", reason="needs colcon")
+
+from rcl_interfaces.srv import GetParameters
+from rclpy.parameter import parameter_value_to_python
+
+from pc_enhance.ros import dds
+from pc_enhance.ros.harness.probe import private_environment
+
+
+@pytest.fixture(scope="module")
+def install(tmp_path_factory, pytestconfig):
+    workspace = tmp_path_factory.mktemp("workspace")
+    (workspace / "src").mkdir()
+    (workspace / "src/pc_enhance").symlink_to(pytestconfig.rootpath)
+    subprocess.run([sys.executable, "-m", "colcon", "build"], cwd=workspace, check=True)
+    (workspace / "src/pc_enhance").unlink()
+    return workspace / "install"
+
+
+@pytest.fixture
+def ros2(install):
+    """A `ros2` command line, run in the workspace with its overlay sourced."""
+    script = 'cd "$0" && source local_setup.bash && exec ros2 "$@"'
+    return lambda *arguments: ["bash", "-c", script, str(install), *arguments]
+
+
+@pytest.fixture
+def launch(start, ros2):
+    def run(*arguments):
+        def command(namespace):
+            topics = [f"input:={namespace}/input", f"output:={namespace}/dense"]
+            names = [f"namespace:={namespace}", *topics]
+            return ros2("launch", "pc_enhance", "upsample.launch.py", *names, *arguments)
+
+        return start(command=command, output="dense")
+
+    return run
+
+
+def test_launch_densifies_with_the_given_parameters(launch, install, scan, tmp_path):
+    (params := tmp_path / "params.yaml").write_text(
+        "/**/upsample: {ros__parameters: {ratio: 8, steps: 2, frame_timeout: 10}}"
+    )
+    session = launch(f"params_file:={params}", "ratio:=2", "max_range:=50", "threads:=1")
+    session.until_enhanced(points := scan(1024))
+    assert points.size < session.exchange(points).width <= 2 * points.size
+    values = session.call(GetParameters, "get_parameters", names=["ratio", "steps", "max_range"])
+    assert list(map(parameter_value_to_python, values.values)) == [2, 2, 50.0]
+
+    pid = int(session.node.log.split("process started with pid [")[1].split("]")[0])
+    if not dds.obstacle_to_profile(private_environment()):
+        variables = Path(f"/proc/{pid}/environ").read_text()
+        assert all(f"{name}={install}/" in variables for name in dds.PROFILE_VARIABLES)
+
+    os.kill(pid, signal.SIGINT)  # As a terminal's Ctrl-C does, beside the one that launch sends.
+    assert session.node.stop() == 0
+    assert "finished cleanly" in session.node.log
+
+
+def test_the_shipped_parameter_file_is_accepted(launch):
+    session = launch("threads:=1")
+    session.wait(lambda: "Active:" in session.node.log)
+    assert "unknown parameter" not in session.node.log
+
+
+def test_a_missing_parameter_file_is_an_error(launch):
+    session = launch("params_file:=absent.yaml")
+    assert session.exit_status() != 0
+    assert "no such file: absent.yaml" in session.node.log
+
+
+def test_build_only_hands_the_configured_model_to_the_engine_command(launch, tmp_path):
+    (params := tmp_path / "params.yaml").write_text(
+        "/**: {ros__parameters: {model: absent.safetensors}}"
+    )
+    session = launch(f"params_file:={params}", "build_only:=true")
+    assert session.exit_status() != 0
+    assert "absent.safetensors" in session.node.log
+    assert "the engine was not built" in session.node.log
+
+
+def test_the_command_and_the_package_data_are_installed(ros2, install):
+    usage = subprocess.check_output(ros2("run", "pc_enhance", "pc_enhance", "--help"), text=True)
+    assert "upsample" in usage
+    assert list(install.glob("**/pc_enhance/trt_plugins/CMakeLists.txt"))
+    assert list(install.glob("**/pc_enhance/weights/*.safetensors"))

@@ -1,0 +1,53 @@
+"""`upsample_node` as shipped: the real model, in the real worker, over real DDS."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pc_enhance.cloud import layout
+from pc_enhance.cloud.records import as_records, raw_bytes
+
+
+def test_a_scan_is_densified_without_torch_in_the_node(start, scan):
+    session, points = start(ratio=2, backend="cpu"), scan(1024)
+    session.until_enhanced(points)
+    output = layout.view(session.exchange(points))
+    assert 1.5 * points.size < len(output) <= 2 * points.size
+    np.testing.assert_array_equal(raw_bytes(output)[: points.size], raw_bytes(as_records(points)))
+    new = output[points.size :]
+    np.testing.assert_allclose(np.hypot(new["x"], new["y"]), 10, atol=0.3)
+
+    session.wait(lambda: session.probe.status.get("model") == "lidar")
+    for pid, loaded in [
+        (session.node.process.pid, False),
+        (session.probe.status["worker_pid"], True),
+    ]:
+        assert ("libtorch" in Path(f"/proc/{pid}/maps").read_text()) == loaded
+
+    few = as_records(points)[:5]
+    assert bytes(session.exchange(few).data) == raw_bytes(few).tobytes()
+    session.wait(lambda: "passing clouds through: " in session.probe.status["message"])
+    reason = session.probe.status["message"].removeprefix("passing clouds through: ")
+    assert reason != "None" and reason in session.node.log
+
+
+def test_a_real_scan_gives_what_the_library_gives(start, data_dir):
+    from pc_enhance import Upsampler
+
+    path = min((data_dir / "bench/beams_kitti/input").glob("*.bin"))
+    points = np.fromfile(path, np.float32).reshape(-1, 4)
+    settings = {"backend": "cpu", "precision": "float32"}
+    session = start(**settings)
+    session.until_enhanced(points)
+    output = np.frombuffer(session.exchange(points).data, np.float32).reshape(-1, 4)
+    assert output[: len(points)].tobytes() == points.tobytes()
+    # Rounding differs with the number of threads, and can tip a point over the threshold.
+    assert len(output) == pytest.approx(len(Upsampler(**settings)(points)), abs=10)
+
+
+def test_an_unreadable_weight_file_stops_the_start(start, tmp_path):
+    (weights := tmp_path / "cut short.safetensors").write_bytes(b"\xff" * 20)
+    session = start(model=str(weights))
+    assert session.exit_status() == 1
+    assert str(weights) in session.node.log and "Traceback" not in session.node.log
