@@ -1,0 +1,57 @@
+PYTHON ?= python3
+VENV ?= .venv
+# The torch to install where there is none, such as torch==2.8.0.
+TORCH ?= torch
+PYTEST_ARGS ?=
+
+BIN := $(VENV)/bin
+
+# A sourced ROS 2 is used as it is. Without one, rclpy comes from PyPI.
+ifdef ROS_DISTRO
+ROS := $(ROS_DISTRO)
+else
+ROS := wheels
+ROS_EXTRA := ,ros
+endif
+EXTRAS_demo := sim,view
+EXTRAS_dev := dev
+
+# The version of a package that $(PYTHON) has, if any.
+version = $(shell $(PYTHON) -c "import importlib.metadata as m; print(m.version('$(1)'))" 2>/dev/null)
+# ROS and JetPack's torch live in the system's packages, and were built against its numpy.
+USE_SYSTEM = $(ROS_DISTRO)$(call version,torch)
+KEEP_TORCH = $(addprefix torch===,$(call version,torch))
+KEEP_NUMPY = $(if $(USE_SYSTEM),$(if $(filter 1.%,$(call version,numpy)),numpy<2))
+
+.PHONY: demo test lint install gpu-check
+
+demo: $(VENV)/.installed-demo
+	$(BIN)/python -m pc_enhance.ros.demo
+
+# The pytest plugins that come with ROS fail to load in a newer pytest.
+test: install
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest $(PYTEST_ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(VENV)/.installed-dev
+
+# Needs no virtual environment and no network.
+gpu-check:
+	$(PYTHON) benchmarks/gpu_check.py
+
+$(VENV)/.installed-%: setup.py $(VENV)/.ros-$(ROS)
+	printf '%s\n' '$(KEEP_TORCH)' '$(KEEP_NUMPY)' > $(VENV)/constraints.txt
+	$(BIN)/python -m pip install -c $(VENV)/constraints.txt '$(TORCH)' -e '.[$(EXTRAS_$*)$(ROS_EXTRA)]'
+	touch $@
+
+$(VENV)/.ros-$(ROS):
+	@if ls $(VENV)/.ros-* >/dev/null 2>&1; then \
+	  echo "$(VENV) was set up for another ROS 2: remove it, or name another with VENV=" >&2; exit 1; fi
+	test -x $(BIN)/python || $(PYTHON) -m venv $(if $(USE_SYSTEM),--system-site-packages) $(VENV)
+	$(BIN)/python -m pip install 'pip>=23'
+	touch $@

@@ -1,0 +1,85 @@
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+NAME = "pc_enhance"
+ROOT = Path(__file__).parent
+MANIFEST = ElementTree.parse(ROOT / "package.xml")
+MAINTAINER = next(MANIFEST.iter("maintainer"))
+
+# embreex and the ROS packages have no wheels for Arm Linux.
+NOT_ARM = '; platform_machine != "aarch64"'
+SIM = ["trimesh", "embreex" + NOT_ARM]
+TRAIN = [*SIM, "pypcd4"]
+VIEW = ["matplotlib"]
+EXPORT = ["onnx", "onnxscript", "onnxruntime"]
+ROS = ["ros-rclpy[fastrtps]", "ros-sensor-msgs", "ros-diagnostic-msgs"]
+TOOLS = [
+    "pytest>=7",
+    "hypothesis",
+    "ruff",
+    "mypy",
+    "types-PyYAML",
+    "import-linter>=2.18",
+    "fpsample",
+]
+# The packaging tests build a wheel without the network.
+BUILD = ["setuptools", "wheel"]
+
+PLUGIN_SOURCES = ["CMakeLists.txt", "*.cmake", "*.cu", "*.cuh", "*.cpp", "*.h", "*.hpp"]
+
+
+def files(pattern: str) -> list[str]:
+    return sorted(str(path.relative_to(ROOT)) for path in ROOT.glob(pattern))
+
+
+setup(
+    name=NAME,
+    version=MANIFEST.findtext("version"),
+    description=MANIFEST.findtext("description"),
+    license=MANIFEST.findtext("license"),
+    maintainer=MAINTAINER.text,
+    maintainer_email=MAINTAINER.get("email"),
+    python_requires=">=3.10",
+    packages=[*find_packages(include=[NAME, f"{NAME}.*"]), f"{NAME}.trt_plugins"],
+    package_dir={f"{NAME}.trt_plugins": "trt_plugins"},
+    package_data={
+        NAME: ["weights/*.safetensors", "weights/*.md", "training/configs/*.yaml"],
+        f"{NAME}.trt_plugins": [*PLUGIN_SOURCES, *(f"*/{name}" for name in PLUGIN_SOURCES)],
+    },
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", files("launch/*.launch.py")),
+        (f"share/{NAME}/config", files("config/*.yaml") + files("config/*.xml")),
+    ],
+    zip_safe=False,
+    install_requires=[
+        "torch",  # Any version satisfies this, so pip keeps JetPack's own build.
+        "numpy",
+        "pydantic>=2",
+        "safetensors",
+        "pyyaml",
+        "tqdm",
+        "scipy",
+        "numba",
+        "pykdtree",
+        "threadpoolctl",
+    ],
+    extras_require={
+        "sim": SIM,
+        "train": TRAIN,
+        "view": VIEW,
+        "export": EXPORT,
+        "tensorrt": ["pycuda", "cuda-bindings"],
+        "ros": [name + NOT_ARM for name in ROS],
+        "dev": [*TRAIN, *VIEW, *EXPORT, *TOOLS, *BUILD],
+    },
+    entry_points={
+        "console_scripts": [
+            "pc_enhance = pc_enhance.cli.main:main",
+            "upsample_node = pc_enhance.ros.upsample_node:main",
+        ]
+    },
+)
