@@ -8,6 +8,7 @@ from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import TransitionCallbackReturn
 from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
@@ -62,6 +63,10 @@ def _spin(node: CloudNode, stopping: Event) -> int:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     while not stopping.is_set():
-        executor.spin_once()  # The node's timers keep each wait short.
+        try:
+            executor.spin_once()  # The node's timers keep each wait short.
+        except rclpy_implementation.RCLError as error:
+            # Before Kilted, a request for an impossible lifecycle transition raises this.
+            node.get_logger().error(str(error), throttle_duration_sec=1.0)
     executor.shutdown()
     return 0

@@ -233,6 +233,16 @@ def test_a_lifecycle_manager_can_drive_the_node(start, scripted_executable, scan
     assert session.call(GetState, "get_state").current_state.label == "finalized"
 
 
+def test_an_impossible_transition_does_not_end_the_node(running, scan):
+    session = running()
+    client = session.probe.node.create_client(ChangeState, "upsample/change_state")
+    session.wait(client.service_is_ready)
+    configure = Transition(id=Transition.TRANSITION_CONFIGURE)
+    client.call_async(ChangeState.Request(transition=configure))
+    session.wait(lambda: "[ERROR]" in session.node.log)
+    session.until_enhanced(scan(4))
+
+
 def test_every_setting_is_a_described_parameter(running):
     session = running(max_range=50, crop_box=[0, 0, 0, 1, 1, 1.5], max_rang=3)
     fields = UpsampleConfig.model_fields | NodeConfig.model_fields
