@@ -24,6 +24,8 @@ from pc_enhance.ros.worker.supervisor import State, Supervisor
 
 POLL_SECONDS = 0.1
 DIAGNOSTICS_SECONDS = 1.0
+#: A publisher that stays silent for this many diagnostics is also reported in the log.
+SILENT_REPORTS = 3
 OUTPUT_DEPTH = 5
 
 
@@ -132,6 +134,8 @@ class CloudNode(LifecycleNode):
         if self._supervisor and self._input:
             status = self._health.status(self._supervisor, self._input)
             status.name, status.hardware_id = self.get_fully_qualified_name(), "pc_enhance"
+            if self._health.silent_reports == SILENT_REPORTS:
+                self._log.write(logging.WARNING, status.message)
             report = DiagnosticArray(status=[status])
             report.header.stamp = self.get_clock().now().to_msg()
             self._diagnostics.publish(report)

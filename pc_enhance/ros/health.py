@@ -3,11 +3,16 @@
 from collections import Counter
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+from rclpy.qos import ReliabilityPolicy
 
 from pc_enhance.ros.subscription import MatchingSubscription
 from pc_enhance.ros.worker.supervisor import Outcome, Supervisor
 
 COUNTS = ("frames_enhanced", "frames_passed_through", "frames_unreadable")
+BEST_EFFORT_REMEDY = (
+    "DDS drops big best-effort clouds unless the publisher is tuned, so start the driver with "
+    "pc_enhance's config/fastdds.xml or make it reliable (see docs/dds.md)"
+)
 
 
 class Health:
@@ -17,6 +22,8 @@ class Health:
         # These two cover the time since the last status.
         self._problem: str | None = None
         self._heard = False
+        #: Statuses in a row with a publisher, but no cloud.
+        self.silent_reports = 0
 
     def published(self, outcome: Outcome, milliseconds: float) -> None:
         self._heard = True
@@ -43,8 +50,13 @@ class Health:
         elif not self._heard:
             level = DiagnosticStatus.WARN
             text = f"no clouds on {source.name}, which has {source.publishers} publisher(s)"
+            if source.publishers and source.reliability == ReliabilityPolicy.BEST_EFFORT:
+                text += f": {BEST_EFFORT_REMEDY}"
         else:
             level, text = DiagnosticStatus.OK, "running"
+        self.silent_reports = (
+            self.silent_reports + 1 if source.publishers and not self._heard else 0
+        )
         self._problem, self._heard = None, False
         values = {
             **self._counts,

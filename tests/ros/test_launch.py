@@ -18,13 +18,15 @@ from rclpy.parameter import parameter_value_to_python
 from pc_enhance.ros import dds
 from pc_enhance.ros.harness.probe import private_environment
 
+QUIET = ["--event-handlers", "console_direct-"]
+
 
 @pytest.fixture(scope="module")
 def install(tmp_path_factory, pytestconfig):
     workspace = tmp_path_factory.mktemp("workspace")
     (workspace / "src").mkdir()
     (workspace / "src/pc_enhance").symlink_to(pytestconfig.rootpath)
-    subprocess.run([sys.executable, "-m", "colcon", "build"], cwd=workspace, check=True)
+    subprocess.run([sys.executable, "-m", "colcon", "build", *QUIET], cwd=workspace, check=True)
     (workspace / "src/pc_enhance").unlink()
     return workspace / "install"
 

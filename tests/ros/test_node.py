@@ -87,6 +87,8 @@ def test_a_best_effort_publisher_connects(running, scan):
     assert session.exchange(scan(8)).width == 2 * scan(8).size
     assert session.probe.status["input_reliability"] == "best_effort"
     assert "incompatible" not in session.node.log
+    # Silence is how such a publisher's big clouds get lost.
+    session.wait(lambda: "start the driver with" in session.node.log)
 
 
 def test_an_untuned_reliable_publisher_loses_no_big_cloud(running, scan):

@@ -19,6 +19,13 @@ from pc_enhance.ros import dds
 #: The domains whose ports lie below Linux's ephemeral range, less the default.
 DOMAINS = range(1, 101)
 DEPTH = 10
+#: No log file, and no remark from Kilted on the profile variable that Humble needs.
+QUIET = [
+    "--ros-args",
+    "--disable-external-lib-logs",
+    "--log-level",
+    "rmw_fastrtps_shared_cpp:=error",
+]
 
 
 def private_environment() -> dict[str, str]:
@@ -37,7 +44,7 @@ class Probe:
         self.namespace = f"/pc_enhance_{secrets.token_hex(4)}"
         self._context = Context()
         with _environment(environment):
-            rclpy.init(args=[], context=self._context)
+            rclpy.init(args=QUIET, context=self._context)
             self.node = rclpy.create_node("probe", namespace=self.namespace, context=self._context)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
