@@ -16,12 +16,12 @@ endif
 EXTRAS_demo := sim,view
 EXTRAS_dev := dev
 
-# The version of a package that $(PYTHON) has, if any.
-version = $(shell $(PYTHON) -c "import importlib.metadata as m; print(m.version('$(1)'))" 2>/dev/null)
+# The version of package $(2) that the interpreter $(1) sees, if any.
+version = $(shell $(1) -c "import importlib.metadata as m; print(m.version('$(2)'))" 2>/dev/null)
 # ROS and JetPack's torch live in the system's packages, and were built against its numpy.
-USE_SYSTEM = $(ROS_DISTRO)$(call version,torch)
-KEEP_TORCH = $(addprefix torch===,$(call version,torch))
-KEEP_NUMPY = $(if $(USE_SYSTEM),$(if $(filter 1.%,$(call version,numpy)),numpy<2))
+USE_SYSTEM = $(ROS_DISTRO)$(call version,$(PYTHON),torch)
+KEEP_TORCH = $(addprefix torch===,$(call version,$(BIN)/python,torch))
+KEEP_NUMPY = $(if $(filter 1.%,$(call version,$(BIN)/python,numpy)),'numpy<2')
 
 .PHONY: demo test lint install gpu-check
 
@@ -45,13 +45,13 @@ gpu-check:
 	$(PYTHON) benchmarks/gpu_check.py
 
 $(VENV)/.installed-%: setup.py $(VENV)/.ros-$(ROS)
-	printf '%s\n' '$(KEEP_TORCH)' '$(KEEP_NUMPY)' > $(VENV)/constraints.txt
-	$(BIN)/python -m pip install -c $(VENV)/constraints.txt '$(TORCH)' -e '.[$(EXTRAS_$*)$(ROS_EXTRA)]'
+	$(BIN)/python -m pip install '$(or $(KEEP_TORCH),$(TORCH))' $(KEEP_NUMPY) \
+	  -e '.[$(EXTRAS_$*)$(ROS_EXTRA)]'
 	touch $@
 
 $(VENV)/.ros-$(ROS):
 	@if ls $(VENV)/.ros-* >/dev/null 2>&1; then \
 	  echo "$(VENV) was set up for another ROS 2: remove it, or name another with VENV=" >&2; exit 1; fi
-	test -x $(BIN)/python || $(PYTHON) -m venv $(if $(USE_SYSTEM),--system-site-packages) $(VENV)
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(if $(USE_SYSTEM),--system-site-packages) $(VENV)
 	$(BIN)/python -m pip install 'pip>=23'
 	touch $@
