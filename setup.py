@@ -27,6 +27,9 @@ TOOLS = [
 # The packaging tests build a wheel without the network.
 BUILD = ["setuptools", "wheel"]
 
+# `colcon build --symlink-install` runs this file in a folder that lacks trt_plugins/. The package
+# is then a link into the checkout, and finds the sources there.
+PLUGINS = {f"{NAME}.trt_plugins": "trt_plugins"} if (ROOT / "trt_plugins").is_dir() else {}
 PLUGIN_SOURCES = ["CMakeLists.txt", "*.cmake", "*.cu", "*.cuh", "*.cpp", "*.h", "*.hpp"]
 
 
@@ -42,8 +45,8 @@ setup(
     maintainer=MAINTAINER.text,
     maintainer_email=MAINTAINER.get("email"),
     python_requires=">=3.10",
-    packages=[*find_packages(include=[NAME, f"{NAME}.*"]), f"{NAME}.trt_plugins"],
-    package_dir={f"{NAME}.trt_plugins": "trt_plugins"},
+    packages=[*find_packages(include=[NAME, f"{NAME}.*"]), *PLUGINS],
+    package_dir=PLUGINS,
     package_data={
         NAME: ["weights/*.safetensors", "weights/*.md", "training/configs/*.yaml"],
         f"{NAME}.trt_plugins": [*PLUGIN_SOURCES, *(f"*/{name}" for name in PLUGIN_SOURCES)],

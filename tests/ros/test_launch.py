@@ -18,17 +18,18 @@ from rclpy.parameter import parameter_value_to_python
 from pc_enhance.ros import dds
 from pc_enhance.ros.harness.probe import private_environment
 
-QUIET = ["--event-handlers", "console_direct-"]
+
+def build(workspace, *options):
+    (workspace / "src").mkdir()
+    (workspace / "src/pc_enhance").symlink_to(Path(__file__).parents[2])
+    colcon = [sys.executable, "-m", "colcon", "build", "--event-handlers", "console_direct-"]
+    subprocess.run([*colcon, *options], cwd=workspace, check=True)
+    return workspace / "install"
 
 
 @pytest.fixture(scope="module")
-def install(tmp_path_factory, pytestconfig):
-    workspace = tmp_path_factory.mktemp("workspace")
-    (workspace / "src").mkdir()
-    (workspace / "src/pc_enhance").symlink_to(pytestconfig.rootpath)
-    subprocess.run([sys.executable, "-m", "colcon", "build", *QUIET], cwd=workspace, check=True)
-    (workspace / "src/pc_enhance").unlink()
-    return workspace / "install"
+def install(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("workspace"))
 
 
 @pytest.fixture
@@ -98,3 +99,9 @@ def test_the_command_and_the_package_data_are_installed(ros2, install):
     assert "upsample" in usage
     assert list(install.glob("**/pc_enhance/trt_plugins/CMakeLists.txt"))
     assert list(install.glob("**/pc_enhance/weights/*.safetensors"))
+
+
+def test_a_symlink_install_builds(tmp_path):
+    install = build(tmp_path, "--symlink-install") / "pc_enhance"
+    assert (install / "lib/pc_enhance/upsample_node").is_file()
+    assert (install / "share/pc_enhance/launch/upsample.launch.py").is_file()
