@@ -1,0 +1,3 @@
+#include "kernels/kernels.h"
+
+char const* pc_enhance_describe(cudaError_t status) { return cudaGetErrorString(status); }
