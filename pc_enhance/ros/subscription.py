@@ -22,6 +22,7 @@ class MatchingSubscription:
         self.reliability = ReliabilityPolicy.BEST_EFFORT
         self._subscriptions: dict[ReliabilityPolicy, Any] = {}
         self._last_header: Any = None
+        self._last_route = self.reliability
         self.follow_publishers()
 
     def follow_publishers(self) -> None:
@@ -57,9 +58,9 @@ class MatchingSubscription:
             return
         # The best-effort subscription stays until the reliable one delivers, so that no message
         # falls between the two. Meanwhile one may arrive by both.
-        repeated = len(self._subscriptions) > 1 and message.header == self._last_header
+        repeated = reliability != self._last_route and message.header == self._last_header
         if reliability == ReliabilityPolicy.RELIABLE:
             self._close(ReliabilityPolicy.BEST_EFFORT)
-        self._last_header = message.header
+        self._last_header, self._last_route = message.header, reliability
         if not repeated:
             self._callback(message)

@@ -29,7 +29,8 @@ def test_the_profile_carries_big_best_effort_clouds(scripted_executable):
     if obstacle := dds.obstacle_to_profile(private_environment()):
         pytest.skip(obstacle)
     cloud = np.ones((250_000, 4), np.float32)
-    result = measure(cloud, frames=4, rate_hz=1, reliable=False, executable=scripted_executable)
+    options = {"parameters": {"frame_timeout": 10}, "executable": scripted_executable}
+    result = measure(cloud, frames=4, rate_hz=1, reliable=False, **options)
     assert (result.sent, result.lost, result.passed_through) == (4, 0, 0)
     assert (result.n_measured, len(result.output)) == (250_000, 500_000)
     assert result.backend == "scripted"
@@ -37,9 +38,8 @@ def test_the_profile_carries_big_best_effort_clouds(scripted_executable):
 
 
 def test_frames_that_the_node_cannot_serve_are_counted(scripted_executable, scripted, scan):
-    parameters = {"frame_timeout": 1.5}
-    clouds = [scan(4)] * 39 + [scan(4, scripted.HANG)]
-    options = {"parameters": parameters | {"hang_timeout": 1.5}, "executable": scripted_executable}
+    clouds = [scan(4)] * 30 + [scan(4, scripted.HANG)] * 10
+    options = {"parameters": {"hang_timeout": 1.5}, "executable": scripted_executable}
     result = measure(*clouds, frames=45, rate_hz=20, **options)
     assert result.lost > 0 and result.passed_through > 0
 

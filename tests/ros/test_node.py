@@ -109,6 +109,19 @@ def test_a_best_effort_publisher_is_heard_beside_a_reliable_one(running, scan):
     session.wait(lambda: probe.status["input_reliability"] == "best_effort")
 
 
+def test_turning_reliable_repeats_no_frame(running, scan):
+    session, stamps = running(reliable=False), []
+    probe = session.probe
+    probe.listen("output", lambda message: stamps.append(message.header.stamp.sec))
+    probe.node.destroy_publisher(probe.input)
+    probe.input = probe.node.create_publisher(probe.input.msg_type, "input", 10)
+    session.wait(lambda: probe.input.get_subscription_count() == 2)
+    probe.spin(0.5)
+    sent = [session.exchange(scan(4)).header.stamp.sec for _ in range(3)]
+    session.wait(lambda: sent[-1] in stamps and probe.input.get_subscription_count() == 1)
+    assert stamps == sent
+
+
 def test_the_newest_frame_wins(running, scan):
     session = running()
     session.wait(lambda: session.probe.status["input_reliability"] == "reliable")
