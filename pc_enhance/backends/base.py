@@ -14,6 +14,10 @@ Tensors = tuple[Tensor, ...]
 TensorFunction = Callable[..., Tensors]
 
 
+class NotInstalledError(BackendError):
+    """The machine lacks a back end's hardware or software, which is no fault under `auto`."""
+
+
 class Backend(ABC):
     """Runs one Graph on one device. Use it from one thread at a time."""
 
@@ -34,7 +38,7 @@ class Backend(ABC):
         rows = len(inputs[self._input_names[0]])
         # Few layers take an empty batch, so one example row gives the outputs' shapes.
         source = inputs if rows else self._example
-        outputs = self._run(tuple(source[name].to(self.device) for name in self._input_names))
+        outputs = self._run(tuple(self.upload(source[name]) for name in self._input_names))
         return {name: out[:rows] for name, out in zip(self._output_names, outputs, strict=True)}
 
     def replay(self, function: TensorFunction) -> TensorFunction:
@@ -48,6 +52,14 @@ class Backend(ABC):
     def padded(self, count: int) -> int:
         """The size to pad `count` points to, so that `replay` meets few distinct shapes."""
         return count
+
+    def upload(self, tensor: Tensor) -> Tensor:
+        """`tensor` on `device`. A GPU copies it through pinned memory, without waiting."""
+        return tensor.to(self.device)
+
+    def download(self, *tensors: Tensor) -> Tensors:
+        """`tensors` on the CPU. A GPU copies them to pinned memory, and waits once for all."""
+        return tensors
 
     @abstractmethod
     def _run(self, inputs: Tensors) -> Tensors:
@@ -67,8 +79,9 @@ class Backend(ABC):
                 )
 
 
-def joined(parts: list[Tensors]) -> Tensors:
-    """Join the outputs of consecutive parts of a batch."""
+def in_parts(function: TensorFunction, inputs: Tensors, rows: int) -> Tensors:
+    """Call `function` on `rows` rows at a time, and join its outputs."""
+    parts = [function(*part) for part in zip(*(x.split(rows) for x in inputs), strict=True)]
     if len(parts) == 1:
         return parts[0]
     return tuple(torch.cat(pieces) for pieces in zip(*parts, strict=True))

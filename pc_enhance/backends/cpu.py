@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-from pc_enhance.backends.base import Backend, Tensors, joined
+from pc_enhance.backends.base import Backend, Tensors, in_parts
 from pc_enhance.backends.layers import FusedLinear, OneDnnLinear, for_inference
 from pc_enhance.models.graph import Graph
 
@@ -24,8 +24,7 @@ class CpuBackend(Backend):
         self._chunk = graph.cpu_chunk
 
     def _run(self, inputs: Tensors) -> Tensors:
-        chunks = zip(*(tensor.split(self._chunk) for tensor in inputs), strict=True)
-        return joined([self._forward(*chunk) for chunk in chunks])
+        return in_parts(self._forward, inputs, self._chunk)
 
 
 def has_onednn() -> bool:

@@ -46,6 +46,11 @@ class OneDnnLinear(FusedLinear):
         return torch.ops.mkldnn._linear_pointwise(rows, self._packed, self.bias, activation, [], "")
 
 
+def private_copy(graph: Graph) -> Graph:
+    """A copy on the CPU, set up for inference, so that the caller's module stays as it is."""
+    return copy.deepcopy(graph).cpu().eval().requires_grad_(False)
+
+
 def for_inference(
     graph: Graph, device: torch.device, dtype: torch.dtype, linear: type[FusedLinear] = FusedLinear
 ) -> TensorFunction:
@@ -54,7 +59,7 @@ def for_inference(
     Activations stay in `dtype` until they meet float32, as under autocast. Autocast itself would
     also round the coordinates in any matrix product, and would cast the weights on every call.
     """
-    network = copy.deepcopy(graph).to(device).eval().requires_grad_(False)
+    network = private_copy(graph).to(device)
     for module in list(network.modules()):
         if isinstance(module, _LOWERED):
             _compute_in(module.to(dtype), dtype)
@@ -86,10 +91,13 @@ def _replace_linear_layers(
 
 
 def _compute_in(module: nn.Module, dtype: torch.dtype) -> None:
-    module.register_forward_pre_hook(partial(_cast_arguments, dtype))
+    module.register_forward_pre_hook(partial(_cast_arguments, dtype), with_kwargs=True)
 
 
-def _cast_arguments(dtype: torch.dtype, _: nn.Module, arguments: tuple[Any, ...]) -> Any:
-    return tuple(
-        x.to(dtype) if isinstance(x, Tensor) and x.is_floating_point() else x for x in arguments
-    )
+def _cast_arguments(
+    dtype: torch.dtype, _: nn.Module, arguments: tuple[Any, ...], keywords: dict[str, Any]
+) -> Any:
+    def cast(x: Any) -> Any:
+        return x.to(dtype) if isinstance(x, Tensor) and x.is_floating_point() else x
+
+    return tuple(map(cast, arguments)), {name: cast(x) for name, x in keywords.items()}
