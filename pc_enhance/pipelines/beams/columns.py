@@ -1,0 +1,108 @@
+"""Columns: the stretches between two neighbouring beams, at one azimuth, that get new points.
+
+Every return starts a column down to the next beam. One with no return above it starts a second,
+upwards. Column number i < N hangs below the sweep's i-th return; N + i stands on it.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from pc_enhance.models.pufm.lidar_inputs import CENTRE, LOWER, TAPS, UPPER, Frame
+from pc_enhance.pipelines.beams.image import CELLS_PER_STEP
+from pc_enhance.pipelines.beams.lines import MAX_BEAMS, OFF_BEAM
+from pc_enhance.pipelines.beams.scan import Scan
+from pc_enhance.pipelines.beams.sweep import TURN_BITS
+
+
+class Columns(NamedTuple):
+    depth: Tensor  # these three are the network's inputs: see `lidar_inputs`
+    brightness: Tensor
+    frame: Tensor
+    azimuth: Tensor
+    upper_beam: Tensor
+    ends: Tensor  # (C, 2): the upper and lower returns' places in the cloud, or -1
+
+    def network_inputs(self) -> dict[str, Tensor]:
+        return {"depth": self.depth, "brightness": self.brightness, "frame": self.frame}
+
+
+def existing_columns(scan: Scan) -> Tensor:
+    """A mask over the 2 N column numbers."""
+    beam = scan.sweep.key >> TURN_BITS
+    on_beam = beam != OFF_BEAM
+    azimuth = scan.points.azimuth.index_select(0, scan.sweep.index)
+    above = scan.image.point.index_select(0, scan.image.cell(beam * on_beam - 1, azimuth))
+    return torch.cat([on_beam, on_beam & (beam > 0) & (above < 0)])
+
+
+def gather_columns(scan: Scan, numbers: Tensor, taps: Tensor) -> Columns:
+    """`taps` is `tap_offsets` on the scan's device."""
+    image, count = scan.image, len(scan.sweep.key)
+    upward = numbers >= count
+    place = numbers - count * upward
+    source = scan.sweep.index.index_select(0, place)
+    beam = scan.sweep.key.index_select(0, place) >> TURN_BITS
+    upper_beam = beam - upward.long()
+    azimuth = scan.points.azimuth.index_select(0, source)
+
+    upper_cell = image.cell(upper_beam, azimuth)
+    rows = (torch.arange(4, device=taps.device) - UPPER) * image.stride
+    window = (rows[:, None] + taps).flatten().int()
+    cells = upper_cell.int()[:, None] + window
+    depth = image.depth.index_select(0, cells.flatten()).view(-1, 4, len(TAPS))
+    inner = cells.view_as(depth)[:, UPPER : LOWER + 1]
+    brightness = image.brightness.index_select(0, inner.flatten()).view(-1, 2, len(TAPS))
+
+    # The cell's nearest return may be the source's neighbour, so the source is put in by name.
+    other = image.point.index_select(0, upper_cell + image.stride * ~upward)
+    ends = torch.stack([other.where(upward, source), source.where(upward, other)], 1)
+    own = -scan.points.nearness.index_select(0, source).log()
+    depth[:, UPPER, CENTRE] = depth[:, UPPER, CENTRE].where(upward, own)
+    depth[:, LOWER, CENTRE] = own.where(upward, depth[:, LOWER, CENTRE])
+
+    frame = _frame(scan, source, other, upper_beam, upward)
+    return Columns(depth, brightness, torch.stack(frame, 1), azimuth, upper_beam, ends)
+
+
+def tap_offsets(device: torch.device | str = "cpu") -> Tensor:
+    return torch.tensor(TAPS, device=device) * CELLS_PER_STEP
+
+
+def _frame(scan: Scan, source: Tensor, other: Tensor, upper_beam: Tensor, upward: Tensor) -> Frame:
+    point, warp = scan.points.at(source), scan.warp
+    level = _levels(scan)
+    height = warp.height(level)
+    above, upper, lower, below = (level.index_select(0, upper_beam + row) for row in range(4))
+    upper_height, lower_height = (height.index_select(0, upper_beam + row) for row in (1, 2))
+    reach, _ = warp.sweep(point.azimuth)
+
+    parallax = upper_height - upper * reach
+    parallax_change = lower_height - lower * reach - parallax
+    slope_change = lower - upper - warp.pivot * (lower_height - upper_height)
+    # Anchored at the source itself, so that what the warp left unexplained carries over.
+    slope = point.slope - parallax * point.nearness
+    slope = slope - upward * (slope_change + parallax_change * point.nearness)
+
+    stagger = scan.points.azimuth.index_select(0, other.clamp(min=0)) - point.azimuth
+    return Frame(
+        slope=slope,
+        slope_change=slope_change,
+        parallax=parallax,
+        parallax_change=parallax_change,
+        gap_above=(above - upper) / (upper - lower),
+        gap_below=(lower - below) / (upper - lower),
+        step=scan.sweep.step.expand_as(slope),
+        stagger=(stagger / scan.sweep.step).clamp(-1, 1) * (other >= 0),
+    )
+
+
+def _levels(scan: Scan) -> Tensor:
+    """Beam b's level at b + 1, with the outermost gaps repeated beyond the first and last beam."""
+    elevation, last = scan.lines.elevation, scan.lines.count - 1
+    beam = torch.arange(-1, MAX_BEAMS + 2, device=elevation.device)
+    inside = torch.minimum(beam.clamp(min=0), last)
+    gap = pad(elevation.diff(), (0, 1)).index_select(0, torch.minimum(inside, last - 1))
+    return (elevation.index_select(0, inside) + (beam - inside) * gap).clamp(-1.55, 1.55).tan()

@@ -1,0 +1,41 @@
+"""The height of the ground around a sensor."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import max_pool2d
+
+_CELL_M, _CELLS = 1.5, 160
+#: The ground may climb this much from one cell to the next, over `_REACH` cells.
+_RISE_M, _REACH = 0.1, 4
+#: A lowest return this far under its neighbours' is a reflection in a puddle or a car's side.
+_PIT_M = 0.5
+#: Points up to this far above the estimate are ground.
+GROUND_BAND_M = 0.2
+_EMPTY = 1e6
+
+
+def height_above_ground(xyz: Tensor, measured: Tensor, usable: Tensor) -> Tensor:
+    """For points (3, ...), from the lowest of the `usable` returns among `measured` (3, N).
+
+    Both are about the sensor, with z up. Far from any return the result is very negative.
+    """
+    lowest = measured.new_full((_CELLS * _CELLS,), _EMPTY)
+    lowest.scatter_reduce_(0, _cell(measured), measured[2].where(usable, _EMPTY), "amin")
+    lowest = lowest.view(1, _CELLS, _CELLS)
+    # Closing fills pits that are narrower than its window and leaves slopes as they are.
+    seen = lowest < _EMPTY
+    highest = max_pool2d(lowest.where(seen, -_EMPTY), 3, 1, 1)
+    closed = _window_min(highest.where(seen, _EMPTY))
+    floor = lowest.where(~seen | (closed - lowest < _PIT_M), _EMPTY)
+    for _ in range(_REACH):
+        floor = torch.minimum(floor, _window_min(floor) + _RISE_M)
+    return xyz[2] - floor.flatten()[_cell(xyz)]
+
+
+def _window_min(grid: Tensor) -> Tensor:
+    return -max_pool2d(-grid, 3, 1, 1)
+
+
+def _cell(xyz: Tensor) -> Tensor:
+    x, y = (xyz[:2].nan_to_num() / _CELL_M + _CELLS / 2).clamp(0, _CELLS - 1).long()
+    return x * _CELLS + y

@@ -1,0 +1,76 @@
+"""A cloud's valid records, and what the geometry needs from them as tensors."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pc_enhance.cloud import records as fields
+from pc_enhance.errors import CloudError
+from pc_enhance.pipelines.beams.lines import MAX_BEAMS, OFF_BEAM
+from pc_enhance.pipelines.beams.scan import Scan, resolve_scan
+from pc_enhance.pipelines.stages import Stage, direct
+
+#: Over twice the largest sweep of any spinning sensor: 128 beams, 3,600 columns, three returns.
+MAX_POINTS = 4_000_000
+
+
+@dataclass(frozen=True)
+class SensorCloud:
+    records: np.ndarray  # the valid points, untouched
+    origin: np.ndarray  # (3,) float64: the sensor, in the cloud's frame
+    values: np.ndarray  # (4, N) float32: x, y and z from the sensor, and intensity
+    hints: list[np.ndarray]  # guesses at each point's beam
+
+    @staticmethod
+    def of(points: np.ndarray, origin: Sequence[float] | None = None) -> "SensorCloud":
+        points = np.asarray(points)
+        records = fields.as_records(points)
+        if len(records) > MAX_POINTS:
+            raise CloudError(f"the cloud has {len(records):,} points; the limit is {MAX_POINTS:,}")
+        rows = np.flatnonzero(fields.has_return(records))
+        if len(rows) < len(records):
+            records = fields.take(records, rows)
+
+        centre = np.array((0, 0, 0) if origin is None else origin, np.float64)
+        values = np.zeros((4, len(records)), np.float32)
+        intensity = fields.intensity(records)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for axis, column in enumerate(fields.coordinates(records)):
+                # In float64, since a world frame's origin may be kilometres away.
+                values[axis] = column.astype(np.float64) - centre[axis] if centre[axis] else column
+            if intensity is not None:
+                values[3] = intensity
+        np.clip(values[:3], -1e9, 1e9, out=values[:3])
+        return SensorCloud(
+            records, centre, values, _hints(records, fields.grid_shape(points), rows)
+        )
+
+    def scan(
+        self,
+        device: torch.device | str = "cpu",
+        stage: Stage = direct,
+        padded: Callable[[int], int] = int,
+    ) -> Scan | None:
+        """Its beams, if it has any."""
+        spare = (0, padded(len(self.records)) - len(self.records))
+
+        def upload(array: np.ndarray, filler: int) -> Tensor:
+            return torch.nn.functional.pad(torch.from_numpy(array).to(device), spare, value=filler)
+
+        values = upload(self.values, 0)
+        hints = [upload(hint, OFF_BEAM) for hint in self.hints]
+        return resolve_scan(values[:3], values[3], hints, stage, padded)
+
+
+def _hints(records: np.ndarray, grid: tuple[int, int] | None, rows: np.ndarray) -> list[np.ndarray]:
+    hints = []
+    ring = fields.ring(records)
+    if ring is not None and len(ring) and 0 <= ring.min() < ring.max() < MAX_BEAMS:
+        hints.append(ring.astype(np.int64))
+    if grid and min(grid) <= MAX_BEAMS:
+        # Ouster writes a beam to a row and Velodyne to a column: the shorter side counts beams.
+        hints.append(rows // grid[1] if grid[0] <= grid[1] else rows % grid[1])
+    return hints

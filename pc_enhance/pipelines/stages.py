@@ -1,0 +1,51 @@
+"""Running geometry in stages that a GPU back end can replay as CUDA graphs."""
+
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
+
+from torch import Tensor
+from torch.utils._pytree import tree_flatten, tree_unflatten
+
+from pc_enhance.backends.base import Backend, TensorFunction, Tensors
+
+T = TypeVar("T")
+
+
+class Stage(Protocol):
+    """Calls `function(*arguments)`, which must have fixed shapes and read nothing back.
+
+    Arguments are tensors, hashable constants, or tuples of these. It returns tensors, or tuples.
+    """
+
+    def __call__(self, function: Callable[..., T], /, *arguments: Any) -> T: ...
+
+
+def direct(function: Callable[..., T], /, *arguments: Any) -> T:
+    return function(*arguments)
+
+
+class Replayed:
+    """A Stage that keeps one replay for each function and set of constants."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._replays: dict[tuple, tuple[TensorFunction, list]] = {}
+
+    def __call__(self, function: Callable[..., T], /, *arguments: Any) -> T:
+        leaves, layout = tree_flatten(arguments)
+        template = tuple(Tensor if isinstance(leaf, Tensor) else leaf for leaf in leaves)
+        key = (function, template)
+        if key not in self._replays:
+            result_layout: list = []
+
+            def flat(*tensors: Tensor) -> Tensors:
+                given = iter(tensors)
+                filled = [next(given) if leaf is Tensor else leaf for leaf in template]
+                results, found = tree_flatten(function(*tree_unflatten(filled, layout)))
+                result_layout[:] = [found]
+                return tuple(results)
+
+            self._replays[key] = self._backend.replay(flat), result_layout
+        replay, result_layout = self._replays[key]
+        results = replay(*(leaf for leaf in leaves if isinstance(leaf, Tensor)))
+        return tree_unflatten(list(results), result_layout[0])
