@@ -25,10 +25,11 @@ def export_onnx(graph: Graph, half: bool) -> onnx.ModelProto:
         options["dynamo"] = False
     file: Any = io.BytesIO()
     try:
-        with warnings.catch_warnings():
+        # With gradients on, attention layers avoid their fused kernels, which ONNX lacks.
+        with warnings.catch_warnings(), torch.enable_grad():
             warnings.simplefilter("ignore")
             torch.onnx.export(
-                private_copy(graph),
+                private_copy(graph).requires_grad_(),
                 tuple(example[name] for name in graph.input_names),
                 file,
                 input_names=list(graph.input_names),
