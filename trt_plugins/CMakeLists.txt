@@ -18,7 +18,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra>" $<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra>"
+  $<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>)
 string(APPEND CMAKE_SHARED_LINKER_FLAGS " -Wl,--no-undefined,--exclude-libs,ALL,-Bsymbolic")
 
 add_library(kernel_objects OBJECT

@@ -129,11 +129,13 @@ cudaError_t pc_enhance_farthest_points(float const* points, int32_t batch, int32
 
   if (size <= kMostInRegisters) {
     int const threads = kWarp * divide_up(size, kWarp * kPointsPerThread);
-    farthest_points<InRegisters><<<batch, threads, 0, stream>>>(points, size, count, nullptr, indices);
+    farthest_points<InRegisters>
+        <<<batch, threads, 0, stream>>>(points, size, count, nullptr, indices);
   } else {
     if (workspace == nullptr) return cudaErrorInvalidValue;
     int* gaps = static_cast<int*>(workspace);
-    farthest_points<InMemory><<<batch, kMostThreads, 0, stream>>>(points, size, count, gaps, indices);
+    farthest_points<InMemory>
+        <<<batch, kMostThreads, 0, stream>>>(points, size, count, gaps, indices);
   }
   return cudaGetLastError();
 }

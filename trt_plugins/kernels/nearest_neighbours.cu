@@ -151,6 +151,7 @@ cudaError_t pc_enhance_nearest_neighbours(float const* points, float const* quer
   using namespace pc_enhance;
   if (!valid_sizes(batch, size, query_size, count)) return cudaErrorInvalidValue;
   if (batch == 0 || query_size == 0) return cudaSuccess;
-  auto const run = int64_t{batch} * query_size >= kManyQueries ? launch<kSharingQueries> : launch<1>;
+  auto const run =
+      int64_t{batch} * query_size >= kManyQueries ? launch<kSharingQueries> : launch<1>;
   return run(points, queries, batch, size, query_size, count, indices, stream);
 }

@@ -124,7 +124,8 @@ void test_shapes(Subject const& subject) {
 
   for (int64_t const width : {3, 4}) {
     std::vector const clouds(subject.inputs, tensor({3, {8, 100, width}}));
-    int32_t const status = building(plugin).configurePlugin(clouds.data(), subject.inputs, nullptr, 1);
+    int32_t const status =
+        building(plugin).configurePlugin(clouds.data(), subject.inputs, nullptr, 1);
     expect((status == 0) == (width == 3), "only three coordinates are accepted");
   }
 }
@@ -179,7 +180,8 @@ void test_enqueue(Subject const& subject) {
     PluginTensorDesc const shapes[] = {ranges[0].desc, ranges[1].desc};
     std::vector<int> const expected = subject.expected(points, queries);
     DeviceBytes const xyz(points.xyz), targets(queries.xyz), out(sizeof(int) * expected.size());
-    DeviceBytes const workspace(building(plugin).getWorkspaceSize(ranges, subject.inputs, nullptr, 1));
+    DeviceBytes const workspace(
+        building(plugin).getWorkspaceSize(ranges, subject.inputs, nullptr, 1));
     void const* const inputs[] = {xyz.as<void>(), targets.as<void>()};
     void* const outputs[] = {out.as<void>()};
     int32_t const status =
@@ -195,12 +197,22 @@ int main(int argc, char** argv) {
   if (on_gpu && !has_gpu()) return kSkipped;
 
   Subject const subjects[] = {
-      {"PcEnhanceFarthestPoints", 1, {kCountField},
+      {"PcEnhanceFarthestPoints",
+       1,
+       {kCountField},
        [](Clouds const& p, Clouds const&) { return reference::farthest_points(p, kCount); }},
-      {"PcEnhanceNearestNeighbours", 2, {kCountField},
-       [](Clouds const& p, Clouds const& q) { return reference::nearest_neighbours(p, q, kCount); }},
-      {"PcEnhanceBallQuery", 2, {kCountField, kRadiusField},
-       [](Clouds const& p, Clouds const& q) { return reference::ball_query(p, q, kCount, kRadius); }},
+      {"PcEnhanceNearestNeighbours",
+       2,
+       {kCountField},
+       [](Clouds const& p, Clouds const& q) {
+         return reference::nearest_neighbours(p, q, kCount);
+       }},
+      {"PcEnhanceBallQuery",
+       2,
+       {kCountField, kRadiusField},
+       [](Clouds const& p, Clouds const& q) {
+         return reference::ball_query(p, q, kCount, kRadius);
+       }},
   };
   for (Subject const& subject : subjects) {
     std::puts(subject.name.c_str());
