@@ -8,6 +8,7 @@ from pc_enhance.errors import ConfigError
 
 BackendName = Literal["auto", "tensorrt", "cuda", "cpu"]
 Precision = Literal["auto", "float32"]
+Ratio = Literal[2, 4, 8]
 SettingsT = TypeVar("SettingsT", bound="Settings")
 
 
@@ -70,7 +71,7 @@ class UpsampleConfig(RegionConfig):
     model: str = Field(
         default="auto", min_length=1, description="auto, lidar, or the path of a weight file."
     )
-    ratio: Literal[2, 4, 8] = Field(
+    ratio: Ratio = Field(
         default=4, description="The most output points per input point: 2, 4 or 8."
     )
     backend: BackendName = Field(

@@ -48,6 +48,11 @@ def coordinates(records: np.ndarray) -> list[np.ndarray]:
     return [records[:, column] for column in range(3)]
 
 
+def xyz_of(records: np.ndarray) -> np.ndarray:
+    """A copy, (N, 3)."""
+    return np.stack(coordinates(records), 1)
+
+
 def intensity(records: np.ndarray) -> np.ndarray | None:
     if records.dtype.names:
         return _first_field(records, INTENSITY_NAMES)
@@ -60,7 +65,9 @@ def ring(records: np.ndarray) -> np.ndarray | None:
 
 def _first_field(records: np.ndarray, names: tuple[str, ...]) -> np.ndarray | None:
     numeric = {
-        name.lower(): name for name in records.dtype.names or () if records.dtype[name].kind in "uif"
+        name.lower(): name
+        for name in records.dtype.names or ()
+        if records.dtype[name].kind in "uif"
     }
     return next((records[numeric[name]] for name in names if name in numeric), None)
 

@@ -15,6 +15,7 @@ from pc_enhance.pipelines.stages import Stage, direct
 
 #: Over twice the largest sweep of any spinning sensor: 128 beams, 3,600 columns, three returns.
 MAX_POINTS = 4_000_000
+FEWEST_POINTS = 64
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ class SensorCloud:
         padded: Callable[[int], int] = int,
     ) -> Scan | None:
         """Its beams, if it has any."""
+        if len(self.records) < FEWEST_POINTS:
+            return None
         spare = (0, padded(len(self.records)) - len(self.records))
 
         def upload(array: np.ndarray, filler: int) -> Tensor:

@@ -12,17 +12,13 @@ from pc_enhance.config import BackendName, UpsampleConfig
 from pc_enhance.models.graph import Graph
 from pc_enhance.models.pufm.lidar_graph import LidarGraph
 from pc_enhance.models.weights import load_model
+from pc_enhance.pipelines.beams.polar import FARTHEST_M
 from pc_enhance.pipelines.between_beams import BetweenBeams, Generated
 from pc_enhance.pipelines.result import Result
-from pc_enhance.pipelines.sensor_cloud import SensorCloud
+from pc_enhance.pipelines.sensor_cloud import FEWEST_POINTS, SensorCloud
 from pc_enhance.pipelines.stopwatch import Stopwatch
 
-_FEWEST_POINTS = 64
 _NOTHING = Generated(np.empty((3, 0), np.float32), np.empty(0, np.int64))
-_NO_BEAMS = (
-    "no beams found: lidar needs three or more beams of one spinning sensor, in metres, with z "
-    "along its axis; if the cloud is not in the sensor's frame, set origin"
-)
 
 
 def load_graph(config: UpsampleConfig) -> Graph:
@@ -60,12 +56,7 @@ class Upsampler:
         cloud = SensorCloud.of(points, sensor.origin)
         watch.lap("read")
 
-        if len(cloud.records) < _FEWEST_POINTS:
-            new, reason = None, f"too few points to show a surface: fewer than {_FEWEST_POINTS}"
-        else:
-            new = self._lidar(cloud, watch)
-            reason = None if new else _NO_BEAMS
-
+        new = self._lidar(cloud, watch)
         xyz, source_index = new or _NOTHING
         placed = xyz + cloud.origin[:, None] if cloud.origin.any() else xyz
         merged = with_generated(cloud.records, placed, source_index)
@@ -76,7 +67,7 @@ class Upsampler:
             source_index=source_index,
             object_id=np.full(len(source_index), -1, np.int32),
             model="lidar" if new else None,
-            reason=reason,
+            reason=None if new else _why_not(cloud),
             timings=watch.timings(),
         )
 
@@ -86,3 +77,17 @@ class Upsampler:
         self.run(
             10 * np.stack([np.cos(azimuth), np.sin(azimuth), slope], -1).reshape(-1, 3), (0, 0, 0)
         )
+
+
+def _why_not(cloud: SensorCloud) -> str:
+    if len(cloud.records) < FEWEST_POINTS:
+        return f"too few points to show a surface: fewer than {FEWEST_POINTS}"
+    if np.median(np.abs(cloud.values[:2]).max(0)) > FARTHEST_M:
+        return (
+            f"most points are over {FARTHEST_M:.0f} m from the sensor: convert them to metres, "
+            "or set origin to the sensor's place"
+        )
+    return (
+        "no beams found: lidar needs three or more beams of one spinning sensor, with z along its "
+        "axis; if the cloud is not in the sensor's frame, set origin"
+    )

@@ -36,9 +36,9 @@ def placed(
     return (triangles * size) @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) + at
 
 
-def load_props(folder: Path) -> list[np.ndarray]:
-    """The triangles of each PLY mesh under a folder, stood on the origin."""
-    meshes = [trimesh.load_mesh(path, process=False) for path in sorted(folder.rglob("*.ply"))]
+def load_props(paths: Sequence[Path]) -> list[np.ndarray]:
+    """The triangles of each mesh file, stood on the origin."""
+    meshes = [trimesh.load_mesh(path, process=False) for path in paths]
     feet = [np.r_[mesh.bounds.mean(0)[:2], mesh.bounds[0, 2]] for mesh in meshes]
     return [(m.triangles - foot).astype(np.float32) for m, foot in zip(meshes, feet, strict=True)]
 

@@ -29,7 +29,7 @@ class DenseScan(NamedTuple):
     @staticmethod
     def of(points: np.ndarray) -> "DenseScan | None":
         cloud = SensorCloud.of(points)
-        scan = cloud.scan() if len(cloud.records) > 1 else None
+        scan = cloud.scan()
         if scan is None:
             return None
         nothing = torch.empty(0)
@@ -52,11 +52,16 @@ class Examples(NamedTuple):
         return Examples(*(part.index_select(0, rows) for part in self))
 
 
-def withhold(dense: DenseScan, ratio: int, count: int, rng: np.random.Generator) -> Examples | None:
-    """Keep one beam in `ratio`, and draw up to `count` of the columns that inference would see."""
-    kept = torch.nonzero((dense.beam % ratio == rng.integers(ratio)) & (dense.beam != OFF_BEAM))[
-        :, 0
-    ]
+def withhold(
+    dense: DenseScan, ratio: int, count: int, rng: np.random.Generator, stride: int = 1
+) -> Examples | None:
+    """Keep one beam in `ratio`, and draw up to `count` of the columns that inference would see.
+
+    With a `stride`, the dense scan stands for a sensor that has only one beam in so many.
+    """
+    period = ratio * stride
+    is_kept = (dense.beam % period == rng.integers(period)) & (dense.beam != OFF_BEAM)
+    kept = is_kept.nonzero()[:, 0]
     values, beam = dense.values[:, kept], dense.beam[kept].long()
     scan = resolve_scan(values[:3], values[3]) if len(kept) > 1 else None
     if scan is None:
@@ -71,8 +76,8 @@ def withhold(dense: DenseScan, ratio: int, count: int, rng: np.random.Generator)
     Frame(*columns.frame.T).stagger.div_(skip)
 
     upper, lower = columns.ends.T
-    top = torch.where(upper >= 0, beam[upper], beam[lower] - ratio)
-    rows = top[:, None] + torch.arange(ratio + 1)
+    top = torch.where(upper >= 0, beam[upper], beam[lower] - period)
+    rows = top[:, None] + stride * torch.arange(ratio + 1)
     cells = dense.image.cell(rows.clamp(0, dense.beams), columns.azimuth[:, None])
     sideways = torch.arange(-TRUTH_REACH, TRUTH_REACH + 1) * CELLS_PER_STEP
     point = dense.image.point[cells[:, :, None] + sideways]
@@ -83,7 +88,7 @@ def withhold(dense: DenseScan, ratio: int, count: int, rng: np.random.Generator)
     )
 
     # A beam that saw nothing at all leaves a double gap, whose seeds match no withheld beam.
-    neighbours = (top >= 0) & ((lower < 0) | (beam[lower] == top + ratio))
+    neighbours = (top >= 0) & ((lower < 0) | (beam[lower] == top + period))
     known = (rows[:, 1:-1] < dense.beams) & neighbours[:, None]
     return Examples(columns.depth, columns.brightness, columns.frame, truth, known)
 

@@ -34,7 +34,7 @@ _STATE = 3
 
 
 class LidarConfig(Settings):
-    widths: tuple[int, ...] = Field(default=(256, 192, 128), min_length=1, max_length=16)
+    widths: tuple[int, ...] = Field(default=(192, 128, 128, 128, 128), min_length=1, max_length=16)
     head_width: int = Field(default=64, ge=1)
     #: How many plain misses one ghost counts for in the confidence.
     ghost_cost: float = Field(default=8.0, ge=1)

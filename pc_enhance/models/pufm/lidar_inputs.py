@@ -77,6 +77,27 @@ def seed_fractions(ratio: int) -> Tensor:
     return torch.arange(1, ratio)[:, None] / ratio
 
 
+def example_columns(batch: int) -> dict[str, Tensor]:
+    """Slanted surfaces 4 to 30 m away, under a 16-beam sensor, with a few returns missing."""
+    generator = torch.Generator().manual_seed(0)
+
+    def uniform(low: float, high: float, *shape: int) -> Tensor:
+        return low + (high - low) * torch.rand(batch, *shape, generator=generator)
+
+    depth = uniform(1.4, 3.4, 1, 1) + uniform(0, 0.002, 4, len(TAPS))
+    depth += uniform(-0.08, 0, 1, 1) * torch.arange(4)[:, None]
+    depth += uniform(-0.003, 0.003, 1, 1) * torch.tensor(TAPS)
+    lost = uniform(0, 1, 4, len(TAPS)) < 0.02
+    lost[:, LOWER] = False
+    one = torch.ones(batch)
+    frame = Frame(uniform(-0.25, 0), -0.035 * one, 0 * one, 0 * one, one, one, one / 300, 0 * one)
+    return {
+        "depth": depth.masked_fill(lost, NO_RETURN),
+        "brightness": uniform(0.9, 1.1, 2, len(TAPS)),
+        "frame": torch.stack(frame, 1),
+    }
+
+
 def _along_line(start: Tensor, end: Tensor, share: Tensor) -> Tensor:
     """Interpolating 1 / rho follows a straight line in space."""
     return start - (1 + share * ((start - end).exp() - 1)).clamp(1e-3, 1e3).log()

@@ -62,7 +62,9 @@ def _nearest_peak(elevation: Tensor, usable: Tensor, blur: int) -> Tensor:
     # The ramp breaks ties, so that a flat top gives one peak.
     height = _box_sum(mass, blur).double() + position / (2 * _BINS)
     is_peak = (height == _window_max(height, 3 * blur)) & (mass >= MIN_RETURNS)
-    is_peak &= mass > 0.1 * _window_max(mass, 8 * blur)  # else it is a stronger beam's tail
+    # A faint peak within a degree of a strong one is that beam's tail, or strays at the seam.
+    strongest = _window_max(mass.view(-1, 10).amax(1), 5)[:, None]
+    is_peak &= (mass.view(-1, 10) > 0.03 * strongest).flatten()
 
     below = torch.where(is_peak, position, -_BINS).cummax(0).values
     above = torch.where(is_peak, position, 2 * _BINS).flip(0).cummin(0).values.flip(0)

@@ -1,0 +1,53 @@
+"""Command-line options made from the configuration's fields."""
+
+import argparse
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from pc_enhance.config import Settings, SettingsT
+
+
+def add_settings(
+    parser: argparse.ArgumentParser, group: type[Settings], names: Iterable[str] | None = None
+) -> None:
+    """One option for each field in `names`, or for all."""
+    for name in names or group.model_fields:
+        field = group.model_fields[name]
+        shown = (
+            ""
+            if field.default in (None, False) and field.annotation is not float
+            else f" Default: {field.default}."
+        )
+        text = f"{field.description}{shown}".replace("%", "%%")
+        option = f"--{name.replace('_', '-')}"
+        parser.add_argument(option, help=text, default=argparse.SUPPRESS, **_form(field.annotation))
+
+
+def _form(annotation: Any) -> dict[str, Any]:
+    arguments = get_args(annotation)
+    if annotation is bool:
+        return {"action": "store_true"}
+    if get_origin(annotation) is Literal:
+        return {"type": type(arguments[0]), "choices": arguments}
+    if arguments:  # an optional tuple of floats
+        return {"type": float, "nargs": len(get_args(arguments[0])), "metavar": "M"}
+    return {"type": annotation}
+
+
+def settings_from(args: argparse.Namespace, group: type[SettingsT]) -> SettingsT:
+    return group.checked(**{k: v for k, v in vars(args).items() if k in group.model_fields})
+
+
+def add_columns(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--columns",
+        type=int,
+        choices=range(3, 17),
+        metavar="N",
+        help="Floats per point in .bin files, where that is not KITTI's 4 or nuScenes' 5.",
+    )
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", type=Path, metavar="FILE", help="Also write the figures here.")

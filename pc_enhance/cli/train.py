@@ -1,0 +1,34 @@
+"""Train the lidar model from a config.
+
+Run the same command again to resume a run that was stopped.
+"""
+
+import argparse
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--config", default="lidar", help="A YAML file, or a shipped config. Default: lidar."
+    )
+    parser.add_argument(
+        "--data-root",
+        type=Path,
+        default=Path(),
+        metavar="DIR",
+        help="The folder that the config's paths are under. Default: the current one.",
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("runs/lidar"),
+        metavar="DIR",
+        help="The folder for the checkpoint and the weights. Default: runs/lidar.",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from pc_enhance.training.recipe import load_recipe
+    from pc_enhance.training.trainer import train
+
+    print(train(load_recipe(args.config), args.data_root, args.out))

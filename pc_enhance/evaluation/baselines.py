@@ -1,0 +1,79 @@
+"""Ways to densify a scan that need no training."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pc_enhance.backends.cpu import CpuBackend
+from pc_enhance.config import UpsampleConfig
+from pc_enhance.models.graph import Graph
+from pc_enhance.models.pufm.lidar_graph import LidarGraph
+from pc_enhance.models.pufm.lidar_inputs import (
+    CENTRE,
+    LOWER,
+    UPPER,
+    Centres,
+    example_columns,
+    returned,
+    seed_fractions,
+)
+from pc_enhance.models.pufm.midpoints import midpoints
+from pc_enhance.pipelines.between_beams import BetweenBeams
+from pc_enhance.pipelines.sensor_cloud import SensorCloud
+from pc_enhance.pipelines.stopwatch import Stopwatch
+
+#: A cloud in any layout -> x y z (M, 3) of its measured and new points.
+Method = Callable[[np.ndarray], np.ndarray]
+
+
+class Interpolation(Graph):
+    """The flow's start alone: straight lines between returns whose ranges are within a share."""
+
+    input_names, output_names = LidarGraph.input_names, LidarGraph.output_names
+    cpu_chunk, buckets = 65_536, LidarGraph.buckets
+
+    def __init__(self, ratio: int, largest_step: float) -> None:
+        super().__init__()
+        self.ratio, self.largest_step = ratio, math.log1p(largest_step)
+
+    def forward(self, depth: Tensor, brightness: Tensor, frame: Tensor) -> tuple[Tensor, ...]:
+        seeds, centres = seed_fractions(self.ratio), Centres.of(depth)
+        joined = returned(depth[:, UPPER, CENTRE]) & returned(depth[:, LOWER, CENTRE])
+        joined &= (centres.upper - centres.lower).abs() <= self.largest_step
+        parts = torch.broadcast_tensors(centres.midpoints(seeds), seeds, joined.float())
+        return tuple(part.T for part in parts)
+
+    def example_inputs(self, batch: int) -> dict[str, Tensor]:
+        return example_columns(batch)
+
+
+def interpolation(ratio: int, largest_step: float = math.inf) -> Method:
+    backend = CpuBackend(Interpolation(ratio, largest_step), False)
+    between = BetweenBeams(backend, UpsampleConfig.checked(ratio=ratio))
+
+    def densify(points: np.ndarray) -> np.ndarray:
+        cloud = SensorCloud.of(points)
+        new = between(cloud, Stopwatch())
+        return np.hstack([cloud.values[:3], *([new.xyz] if new else [])]).T
+
+    return densify
+
+
+def neighbour_midpoints(ratio: int) -> Method:
+    def densify(points: np.ndarray) -> np.ndarray:
+        xyz = SensorCloud.of(points).values[:3].T
+        return np.vstack([xyz, midpoints(torch.from_numpy(xyz)[None], ratio)[0].numpy()])
+
+    return densify
+
+
+def baselines(ratio: int) -> dict[str, Method]:
+    return {
+        "midpoints": neighbour_midpoints(ratio),
+        "interpolation": interpolation(ratio),
+        "interpolation, steps to 10%": interpolation(ratio, 0.1),
+        "interpolation, steps to 3%": interpolation(ratio, 0.03),
+    }

@@ -1,0 +1,27 @@
+"""Timing, and the yardstick that makes times comparable between machines."""
+
+from collections.abc import Callable
+from time import perf_counter
+
+import numpy as np
+from pykdtree.kdtree import KDTree
+from threadpoolctl import threadpool_limits
+
+#: The scan that defines the yardstick, under PC_ENHANCE_DATA.
+YARDSTICK_SCAN = "kitti/val/velodyne/000019.bin"
+
+
+def times_ms(function: Callable[[], object], repeats: int, warm_ups: int = 2) -> np.ndarray:
+    times = []
+    for _ in range(warm_ups + repeats):
+        start = perf_counter()
+        function()
+        times.append(1e3 * (perf_counter() - start))
+    return np.array(times[warm_ups:])
+
+
+def yardstick_ms(scan_xyz: np.ndarray, repeats: int = 15) -> float:
+    """pykdtree building a tree on the scan and finding each point's 16 neighbours, on two threads."""
+    xyz = np.ascontiguousarray(scan_xyz, np.float32)
+    with threadpool_limits(2):
+        return float(np.median(times_ms(lambda: KDTree(xyz).query(xyz, 16), repeats)))

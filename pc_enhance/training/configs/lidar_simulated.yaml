@@ -1,0 +1,5 @@
+# Needs no files, and so carries no data licence.
+rounds: 40
+sources:
+  - simulate: 200
+    reshape: 0.3
