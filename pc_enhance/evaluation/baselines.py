@@ -16,6 +16,7 @@ from pc_enhance.models.pufm.lidar_inputs import (
     LOWER,
     UPPER,
     Centres,
+    Frame,
     example_columns,
     returned,
     seed_fractions,
@@ -30,7 +31,11 @@ Method = Callable[[np.ndarray], np.ndarray]
 
 
 class Interpolation(Graph):
-    """The flow's start alone: straight lines between returns whose ranges are within a share."""
+    """The flow's start alone: straight lines between two beams' returns.
+
+    It stops at a step in range over `largest_step`, a share, unless a neighbouring beam shows the
+    step to be a slope such as the road.
+    """
 
     input_names, output_names = LidarGraph.input_names, LidarGraph.output_names
     cpu_chunk, buckets = 65_536, LidarGraph.buckets
@@ -42,7 +47,8 @@ class Interpolation(Graph):
     def forward(self, depth: Tensor, brightness: Tensor, frame: Tensor) -> tuple[Tensor, ...]:
         seeds, centres = seed_fractions(self.ratio), Centres.of(depth)
         joined = returned(depth[:, UPPER, CENTRE]) & returned(depth[:, LOWER, CENTRE])
-        joined &= (centres.upper - centres.lower).abs() <= self.largest_step
+        steps = [centres.upper - centres.lower, *centres.bends(Frame(*frame.T))]
+        joined &= torch.stack(steps).abs().amin(0) <= self.largest_step
         parts = torch.broadcast_tensors(centres.midpoints(seeds), seeds, joined.float())
         return tuple(part.T for part in parts)
 

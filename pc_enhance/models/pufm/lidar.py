@@ -114,10 +114,8 @@ class LidarNet(nn.Module):
         upper_z, lower_z = frame.height(upper.exp(), 0.0), frame.height(lower.exp(), 1.0)
         elevation = (frame.slope + 0.15 * frame.parallax).atan()
         gap = -(frame.slope_change + 0.15 * frame.parallax_change)
-        reached_lower, _ = centres.continued(frame, torch.ones_like(upper))
-        _, reached_upper = centres.continued(frame, torch.zeros_like(upper))
         differences = [above - upper, upper - lower, lower - below]
-        differences += [reached_lower - lower, reached_upper - upper, (upper_z - lower_z) / 4]
+        differences += [*centres.bends(frame), (upper_z - lower_z) / 4]
         plain = [
             upper - 2.5,
             lower - 2.5,

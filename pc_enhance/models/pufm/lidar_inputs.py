@@ -67,6 +67,12 @@ class Centres(NamedTuple):
         from_above = _along_line(self.upper, self.above, -fraction / frame.gap_above)
         return from_above, _along_line(self.lower, self.below, (fraction - 1) / frame.gap_below)
 
+    def bends(self, frame: Frame) -> list[Tensor]:
+        """By how much those two surfaces would miss the column's far return."""
+        from_above = _along_line(self.upper, self.above, -1 / frame.gap_above)
+        from_below = _along_line(self.lower, self.below, -1 / frame.gap_below)
+        return [from_above - self.lower, from_below - self.upper]
+
 
 def returned(depth: Tensor) -> Tensor:
     return depth > NO_RETURN / 2
