@@ -36,6 +36,8 @@ class CloudNode(LifecycleNode):
     #: "module:name" of the pipeline's class. Only the worker imports it, and with it torch.
     pipeline: ClassVar[str]
     pipeline_config: ClassVar[type[Settings]]
+    #: The settings that shape the TensorRT engine, which `build_only` hands to `pc_enhance engine`.
+    engine_settings: ClassVar[tuple[str, ...]]
 
     def __init__(self, stopping: Event) -> None:
         super().__init__(self.default_name, automatically_declare_parameters_from_overrides=True)

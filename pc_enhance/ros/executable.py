@@ -50,8 +50,8 @@ def run_node(node_class: type[CloudNode]) -> int:
         if node:
             node.destroy_node()
         rclpy.try_shutdown()
-    command = ["engine", "--model", settings["model"], "--precision", settings["precision"]]
-    os.execv(sys.executable, [sys.executable, "-c", PC_ENHANCE, *command])
+    options = [f"--{name}={settings[name]}" for name in node_class.engine_settings]
+    os.execv(sys.executable, [sys.executable, "-c", PC_ENHANCE, "engine", *options])
 
 
 def _spin(node: CloudNode, stopping: Event) -> int:

@@ -11,6 +11,7 @@ class UpsampleNode(CloudNode):
     default_name = "upsample"
     pipeline = "pc_enhance:Upsampler"
     pipeline_config = UpsampleConfig
+    engine_settings = ("model", "ratio", "steps", "precision")
 
 
 def main() -> int:

@@ -46,6 +46,13 @@ def test_a_real_scan_gives_what_the_library_gives(start, data_dir):
     assert len(output) == pytest.approx(len(Upsampler(**settings)(points)), abs=10)
 
 
+def test_build_only_runs_the_engine_command_with_the_nodes_settings(start, tmp_path):
+    session = start(build_only=True, model=str(tmp_path / "absent.safetensors"), ratio=2)
+    assert session.exit_status() == 1
+    assert "absent.safetensors" in session.node.log
+    assert "The node could not start" not in session.node.log
+
+
 def test_an_unreadable_weight_file_stops_the_start(start, tmp_path):
     (weights := tmp_path / "cut short.safetensors").write_bytes(b"\xff" * 20)
     session = start(model=str(weights))
