@@ -1,5 +1,6 @@
 """A node's process, from start to exit status."""
 
+import gc
 import os
 import signal
 import sys
@@ -50,6 +51,9 @@ def run_node(node_class: type[CloudNode]) -> int:
         if node:
             node.destroy_node()
         rclpy.try_shutdown()
+    # exec runs no destructors, and Fast DDS removes its shared memory only once the node is freed.
+    del node
+    gc.collect()
     options = [f"--{name}={settings[name]}" for name in node_class.engine_settings]
     os.execv(sys.executable, [sys.executable, "-c", PC_ENHANCE, "engine", *options])
 

@@ -47,8 +47,13 @@ def test_a_real_scan_gives_what_the_library_gives(start, data_dir):
 
 
 def test_build_only_runs_the_engine_command_with_the_nodes_settings(start, tmp_path):
+    def dds_segments():
+        return {path for path in Path("/dev/shm").glob("fast*") if path.stat().st_size > 64 << 20}
+
+    before = dds_segments()
     session = start(build_only=True, model=str(tmp_path / "absent.safetensors"), ratio=2)
     assert session.exit_status() == 1
+    assert dds_segments() <= before
     assert "absent.safetensors" in session.node.log
     assert "The node could not start" not in session.node.log
 
