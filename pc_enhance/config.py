@@ -52,9 +52,15 @@ class RegionConfig(Settings):
     )
     crop_box: tuple[float, float, float, float, float, float] | None = Field(
         default=None,
-        description="Generate only inside x_min y_min z_min x_max y_max z_max, in the cloud's frame.",
+        description=(
+            "Generate only inside x_min y_min z_min x_max y_max z_max, in the cloud's frame."
+        ),
     )
     skip_ground: bool = Field(default=False, description="Generate nothing on the ground.")
+
+    @property
+    def is_limited(self) -> bool:
+        return any(getattr(self, name) != value for name, value in RegionConfig())
 
     @model_validator(mode="after")
     def _has_room(self) -> "RegionConfig":

@@ -1,4 +1,4 @@
-"""Rounds sizes up to a few fixed ones, since each shape costs a CUDA graph."""
+"""Rounds sizes up to a few fixed ones, since each shape costs a CUDA graph or a kernel."""
 
 import torch
 from torch import Tensor

@@ -5,9 +5,12 @@ from pathlib import Path
 
 import torch
 
-from pc_enhance.backends.base import Backend, Tensors, in_parts
+from pc_enhance.backends.base import Backend, Tensors
+from pc_enhance.backends.buckets import in_buckets
 from pc_enhance.backends.layers import FusedLinear, OneDnnLinear, for_inference
 from pc_enhance.models.graph import Graph
+
+_SHAPES = 8
 
 
 class CpuBackend(Backend):
@@ -21,10 +24,14 @@ class CpuBackend(Backend):
         self.precision = "bfloat16" if allow_16_bits and has_native_bfloat16() else "float32"
         linear = OneDnnLinear if has_onednn() else FusedLinear
         self._forward = for_inference(graph, self.device, getattr(torch, self.precision), linear)
-        self._chunk = graph.cpu_chunk
+        # oneDNN compiles and keeps a kernel for each shape, and no two scans are the same size.
+        shares = range(1, _SHAPES + 1)
+        self._sizes = tuple(sorted({-(-graph.cpu_chunk * share // _SHAPES) for share in shares}))
+        # Once glibc has freed a block this large it keeps smaller ones, and stops faulting them in.
+        torch.empty(31 << 20, dtype=torch.uint8)
 
     def _run(self, inputs: Tensors) -> Tensors:
-        return in_parts(self._forward, inputs, self._chunk)
+        return in_buckets(self._forward, inputs, self._sizes)
 
 
 def has_onednn() -> bool:

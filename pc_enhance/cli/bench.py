@@ -119,7 +119,7 @@ def _through_node(scans: list[np.ndarray], config: UpsampleConfig) -> dict[str, 
     parameters = {name: getattr(config, name) for name in _SETTINGS}
     found = measure_node(scans, _NODE_FRAMES, parameters=parameters)
     print(
-        f"Node: {found.lost} of {found.sent} frames lost and {found.passed_through} passed through; "
+        f"Node: {found.lost} of {found.sent} frames lost, {found.passed_through} passed through; "
         f"started in {found.startup_s:.1f} s; {found.resident_mb:.0f} MB resident with its worker."
     )
     others = ("lost", "passed_through", "startup_s", "resident_mb")

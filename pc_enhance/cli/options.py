@@ -14,11 +14,8 @@ def add_settings(
     """One option for each field in `names`, or for all."""
     for name in names or group.model_fields:
         field = group.model_fields[name]
-        shown = (
-            ""
-            if field.default in (None, False) and field.annotation is not float
-            else f" Default: {field.default}."
-        )
+        is_unset = field.default is None or field.default is False
+        shown = "" if is_unset else f" Default: {field.default}."
         text = f"{field.description}{shown}".replace("%", "%%")
         option = f"--{name.replace('_', '-')}"
         parser.add_argument(option, help=text, default=argparse.SUPPRESS, **_form(field.annotation))

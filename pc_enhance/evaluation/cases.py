@@ -30,12 +30,12 @@ def thin(name: str, points: np.ndarray, ratio: int) -> Case:
     cloud = SensorCloud.of(points)
     scan = cloud.scan()
     needed = (MIN_BEAMS - 1) * ratio + 1
-    if scan is None or scan.lines.count < needed:
-        found = int(scan.lines.count) if scan else 0
+    if scan is None or scan.lines.total < needed:
+        found = int(scan.lines.total) if scan else 0
         raise CloudError(f"{found} beams found, and withholding at ratio {ratio} needs {needed}")
     beam = scan.lines.beam.numpy()
     kept = (beam % ratio == 0) & (beam != OFF_BEAM)
-    spacing = -scan.lines.elevation[: scan.lines.count].diff().median()
+    spacing = -scan.lines.elevation[: scan.lines.total].diff().median()
     withheld = cloud.values[:3, beam % ratio != 0].T
     return Case(name, take(cloud.records, np.flatnonzero(kept)), withheld, float(spacing))
 

@@ -28,7 +28,8 @@ def save_before_after(
         if side:
             u, v, z = _project(generated_xyz)
             axes.scatter(u, v, 1.5, z, cmap="turbo", vmin=floor - 0.7, vmax=floor + 3.3, lw=0)
-        axes.scatter(*_project(measured_xyz)[:2], 1.5, _MEASURED, lw=0)
+        u, v, _ = _project(measured_xyz)
+        axes.scatter(u, v, 1.5, _MEASURED, lw=0)
         axes.set(xlim=(-_HALF_WIDTH, _HALF_WIDTH), ylim=(-_HALF_HEIGHT, _HALF_HEIGHT))
         axes.text(
             0.02,

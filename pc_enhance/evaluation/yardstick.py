@@ -21,7 +21,7 @@ def times_ms(function: Callable[[], object], repeats: int, warm_ups: int = 2) ->
 
 
 def yardstick_ms(scan_xyz: np.ndarray, repeats: int = 15) -> float:
-    """pykdtree building a tree on the scan and finding each point's 16 neighbours, on two threads."""
+    """pykdtree building a tree and finding each point's 16 neighbours, on two threads."""
     xyz = np.ascontiguousarray(scan_xyz, np.float32)
     with threadpool_limits(2):
         return float(np.median(times_ms(lambda: KDTree(xyz).query(xyz, 16), repeats)))

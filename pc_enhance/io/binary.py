@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pc_enhance.cloud.records import as_records
+from pc_enhance.cloud.records import AXES, as_records
 from pc_enhance.errors import CloudError
 
 _NUSCENES = np.dtype([(name, "<f4") for name in ("x", "y", "z", "intensity", "ring")])
@@ -41,5 +41,7 @@ def _holds_rings(raw: np.ndarray) -> bool:
 def write_binary(path: Path, points: np.ndarray) -> None:
     records = as_records(points)
     if records.dtype.names:
-        records = np.stack([records[name] for name in records.dtype.names], 1)
+        # A .bin file has no names, so x, y and z must come first.
+        names = [*AXES, *(name for name in records.dtype.names if name not in AXES)]
+        records = np.stack([records[name] for name in names], 1)
     records.astype("<f4", copy=False).tofile(path)

@@ -14,6 +14,7 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity
 #: A comma between digits is a decimal mark where something else separates the columns.
 _DECIMAL_COMMA = re.compile(r".*\d,\d")
 _OTHER_SEPARATOR = re.compile(r'.*(;|[\d"][ \t]+["+\-\d])')
+_EMPTY_CELL = re.compile(r"\s*[,;]|.*[,;] *[,;]")
 _BLANK = " \t,;\"'"
 
 
@@ -23,7 +24,7 @@ def read_text(path: Path) -> np.ndarray:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise CloudError("not UTF-8 text") from None
-    content = [_COMMENT.split(line, maxsplit=1)[0] for line in lines]
+    content = [_COMMENT.split(line, maxsplit=1)[0].replace('","', ";") for line in lines]
     numbered = [(number, line) for number, line in enumerate(content, 1) if line.strip(_BLANK)]
     if not numbered:
         return np.empty((0, 3))
@@ -35,6 +36,9 @@ def read_text(path: Path) -> np.ndarray:
     rows = numbered[first:]
 
     marks = _marks([line for _, line in islice(rows, 100)])
+    # Splitting on blanks would close an empty cell up, and shift the columns after it.
+    if gap := next((n for n, line in rows[:100] if _EMPTY_CELL.match(line.rstrip(_BLANK))), None):
+        raise CloudError(f"line {gap} has an empty cell")
     try:
         table = np.loadtxt((line.translate(marks) for _, line in rows), ndmin=2, comments=None)
     except ValueError:
@@ -69,14 +73,14 @@ def _named(table: np.ndarray, above: list[str]) -> np.ndarray:
     if table.shape[1] < 3:
         raise CloudError(f"has {table.shape[1]} values a line, and a point needs x, y and z")
     for line in reversed(above):
-        bare = re.sub(r"\(.*?\)|\[.*?\]|^\W+|\"", "", line.lower()).strip(_BLANK)
+        bare = re.sub(r"\(.*?\)|\[.*?\]|^[#/\s]+|\"", "", line.lower()).rstrip(_BLANK)
         words = re.split(r"[,;\t]" if re.search(r"[,;\t]", bare) else r"\s+", bare)
-        names = [re.sub(r"\W+", "_", word.strip()) for word in words]
+        names = [re.sub(r"\W+", "_", word.strip()) or f"column{i}" for i, word in enumerate(words)]
         if not set(AXES) <= set(names):
             continue
-        if len(set(names)) == len(names) == table.shape[1] and all(names):
+        if len(set(names)) == len(names) == table.shape[1]:
             return table.view([(name, "f8") for name in names])[:, 0]
-        if (tuple(names[:3]) != AXES and not _COMMENT.match(line)) or len(names) < table.shape[1]:
+        if tuple(names[:3]) != AXES and not _COMMENT.match(line):
             raise CloudError(f"the header {line[:60]!r} does not fit {table.shape[1]} columns")
     return table
 

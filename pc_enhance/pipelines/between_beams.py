@@ -9,21 +9,29 @@ from torch.nn.functional import pad
 
 from pc_enhance.backends.base import Backend
 from pc_enhance.config import UpsampleConfig
-from pc_enhance.pipelines.beams.columns import existing_columns, gather_columns, tap_offsets
+from pc_enhance.pipelines.beams.columns import (
+    column_spans,
+    existing_columns,
+    gather_columns,
+    tap_offsets,
+)
 from pc_enhance.pipelines.beams.placing import Placed, place
 from pc_enhance.pipelines.beams.scan import Scan
-from pc_enhance.pipelines.regions import in_region
+from pc_enhance.pipelines.regions import in_region, may_cross
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stages import Replayed
 from pc_enhance.pipelines.stopwatch import Stopwatch
 
 #: Columns in one pass. It bounds the memory that their windows take.
-_BATCH = {"cpu": 49_152, "cuda": 163_840}
+_BATCH = {"cpu": 16_384, "cuda": 163_840}
 
 
 class Generated(NamedTuple):
     xyz: np.ndarray  # (3, M) float32, from the sensor
     source_index: np.ndarray
+
+
+NOTHING = Generated(np.empty((3, 0), np.float32), np.empty(0, np.int64))
 
 
 class BetweenBeams:
@@ -36,27 +44,38 @@ class BetweenBeams:
     def __call__(self, cloud: SensorCloud, watch: Stopwatch) -> Generated | None:
         """None if the cloud has no beams."""
         backend, config, stage = self._backend, self._config, self._stage
-        scan = cloud.scan(backend.device, stage, backend.padded)
+        scan = cloud.scan(backend.upload, stage, backend.padded)
         watch.lap("beams")
         if scan is None:
             return None
 
-        numbers = stage(existing_columns, scan).nonzero()[:, 0]
+        origin = backend.upload(torch.from_numpy(cloud.origin))
+        numbers = stage(self._wanted_columns, scan, origin).nonzero()[:, 0]
+        if not len(numbers):
+            return NOTHING
         parts = [self._propose(scan, batch) for batch in numbers.split(_BATCH[backend.device.type])]
         xyz, source, confidence = (
             torch.cat(pieces, -1).flatten(-2) for pieces in zip(*parts, strict=True)
         )
         watch.lap("model")
 
-        origin = torch.from_numpy(cloud.origin).to(backend.device)
-        keep = in_region(config, xyz, origin, scan.xyz, scan.points.usable)
-        kept = (keep & (confidence >= config.min_confidence)).nonzero()[:, 0]
+        keep = confidence >= config.min_confidence
+        if config.is_limited:
+            keep &= in_region(config, xyz, origin, scan.xyz, scan.points.usable)
+        kept = keep.nonzero()[:, 0]
         budget = (config.ratio - 1) * len(cloud.records)
         if len(kept) > budget:
             kept = kept[confidence[kept].topk(budget, sorted=False).indices.sort().values]
-        xyz, source = xyz.gather(1, kept.expand(3, -1)).cpu(), source.index_select(0, kept).cpu()
+        xyz, source = backend.download(xyz.gather(1, kept.expand(3, -1)), source.gather(0, kept))
         watch.lap("select")
-        return Generated(xyz.numpy(), source.numpy())
+        # A copy, so that a caller who keeps results does not hold pinned memory.
+        return Generated(xyz.numpy(), source.numpy().copy())
+
+    def _wanted_columns(self, scan: Scan, origin: Tensor) -> Tensor:
+        wanted = existing_columns(scan)
+        if self._config.is_limited:
+            wanted &= may_cross(self._config, origin, *column_spans(scan))
+        return wanted
 
     def _propose(self, scan: Scan, numbers: Tensor) -> Placed:
         count = len(numbers)

@@ -51,7 +51,7 @@ class SensorCloud:
 
     def scan(
         self,
-        device: torch.device | str = "cpu",
+        upload: Callable[[Tensor], Tensor] = Tensor.cpu,
         stage: Stage = direct,
         padded: Callable[[int], int] = int,
     ) -> Scan | None:
@@ -60,11 +60,11 @@ class SensorCloud:
             return None
         spare = (0, padded(len(self.records)) - len(self.records))
 
-        def upload(array: np.ndarray, filler: int) -> Tensor:
-            return torch.nn.functional.pad(torch.from_numpy(array).to(device), spare, value=filler)
+        def on_device(array: np.ndarray, filler: int) -> Tensor:
+            return torch.nn.functional.pad(upload(torch.from_numpy(array)), spare, value=filler)
 
-        values = upload(self.values, 0)
-        hints = [upload(hint, OFF_BEAM) for hint in self.hints]
+        values = on_device(self.values, 0)
+        hints = [on_device(hint, OFF_BEAM) for hint in self.hints]
         return resolve_scan(values[:3], values[3], hints, stage, padded)
 
 

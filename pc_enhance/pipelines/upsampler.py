@@ -13,12 +13,10 @@ from pc_enhance.models.graph import Graph
 from pc_enhance.models.pufm.lidar_graph import LidarGraph
 from pc_enhance.models.weights import load_model
 from pc_enhance.pipelines.beams.polar import FARTHEST_M
-from pc_enhance.pipelines.between_beams import BetweenBeams, Generated
+from pc_enhance.pipelines.between_beams import NOTHING, BetweenBeams
 from pc_enhance.pipelines.result import Result
 from pc_enhance.pipelines.sensor_cloud import FEWEST_POINTS, SensorCloud
 from pc_enhance.pipelines.stopwatch import Stopwatch
-
-_NOTHING = Generated(np.empty((3, 0), np.float32), np.empty(0, np.int64))
 
 
 def load_graph(config: UpsampleConfig) -> Graph:
@@ -57,7 +55,7 @@ class Upsampler:
         watch.lap("read")
 
         new = self._lidar(cloud, watch)
-        xyz, source_index = new or _NOTHING
+        xyz, source_index = new or NOTHING
         placed = xyz + cloud.origin[:, None] if cloud.origin.any() else xyz
         merged = with_generated(cloud.records, placed, source_index)
         watch.lap("merge")

@@ -18,7 +18,7 @@ def indoors(rng: np.random.Generator, objects: Sequence[np.ndarray] = ()) -> lis
             continue
         yaw, kind = rng.choice([0, np.pi / 2, rng.uniform(0, 6)]), rng.random()
         if kind < 0.4 and objects:
-            shape = objects[rng.integers(len(objects))] * rng.uniform(0.4, 1.2)
+            shape = objects[int(rng.integers(len(objects)))] * rng.uniform(0.4, 1.2)
         elif kind < 0.5:
             shape = (BOX, CYLINDER)[rng.integers(2)] * (*[rng.uniform(0.1, 0.7)] * 2, size[2])
         elif kind < 0.65:

@@ -104,13 +104,15 @@ def _tree(rng: Generator, x: float, y: float) -> Iterator[Part]:
     leaves = centres[:, None] + rng.normal(0, 0.09, (count, 3, 3))
     yield Part(placed(leaves, (x, y, foot + size[2] / 2)), shade, dropout=0.03, roughness=0.02)
     if rng.random() < 0.5:
-        yield Part(placed(BALL, (x, y, foot + size[2] * 0.15), 0.7 * size), shade, roughness=0.15)
+        yield Part(
+            placed(BALL, (x, y, foot + size[2] * 0.15), tuple(0.7 * size)), shade, roughness=0.15
+        )
 
 
 def _road_user(rng: Generator, x: float, y: float, meshes: Sequence[np.ndarray]) -> Iterator[Part]:
     yaw, shade = rng.choice([0, np.pi]) + rng.normal(0, 0.08), rng.uniform(0.03, 0.6)
     if meshes:
-        mesh = meshes[rng.integers(len(meshes))]
+        mesh = meshes[int(rng.integers(len(meshes)))]
         yield Part(placed(mesh, (x, y, -0.05), 1, yaw), shade, dropout=rng.choice([0, 0.05, 0.3]))
         return
     body = [

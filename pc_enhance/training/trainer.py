@@ -58,7 +58,8 @@ def _optimizers(net: nn.Module, recipe: Recipe) -> list[Optimizer]:
     """Muon for the hidden layers, where it learns more from each batch; AdamW for the rest."""
     if not hasattr(torch.optim, "Muon"):
         raise ConfigError(f"training needs torch 2.9 or later, not {torch.__version__}")
-    hidden, rest = [], []
+    hidden: list[nn.Parameter] = []
+    rest: list[nn.Parameter] = []
     for parameter in net.parameters():
         is_hidden = parameter.ndim == 2 and min(parameter.shape) >= 16
         (hidden if is_hidden else rest).append(parameter)

@@ -34,7 +34,7 @@ class DenseScan(NamedTuple):
             return None
         nothing = torch.empty(0)
         image = Image(scan.image.point.int(), nothing, nothing, scan.image.width)
-        beam, count = scan.lines.beam.short(), int(scan.lines.count)
+        beam, count = scan.lines.beam.short(), int(scan.lines.total)
         return DenseScan(torch.from_numpy(cloud.values), beam, count, image)
 
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import torch
-from pydantic import Field
+from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from pc_enhance.config import Settings
@@ -34,7 +34,9 @@ _STATE = 3
 
 
 class LidarConfig(Settings):
-    widths: tuple[int, ...] = Field(default=(192, 128, 128, 128, 128), min_length=1, max_length=16)
+    widths: tuple[PositiveInt, ...] = Field(
+        default=(192, 128, 128, 128, 128), min_length=1, max_length=16
+    )
     head_width: int = Field(default=64, ge=1)
     #: How many plain misses one ghost counts for in the confidence.
     ghost_cost: float = Field(default=8.0, ge=1)
@@ -77,11 +79,11 @@ class LidarNet(nn.Module):
         middle = torch.stack(centres, 1)[:, :, None]
         inner = slice(UPPER, LOWER + 1)
         features = [
-            _squash(depth - middle) * valid,
+            _squash(depth - middle).mul_(valid),
             valid - 1,
-            _squash(depth[:, inner] - middle[:, inner].flip(1)) * valid[:, inner],
+            _squash(depth[:, inner] - middle[:, inner].flip(1)).mul_(valid[:, inner]),
             brightness,
-            self._scalars(centres, fields, brightness).T,
+            self._scalars(centres, fields, brightness).T.contiguous(),
         ]
         anchors = self.trunk(torch.cat([part.flatten(1) for part in features], 1))
         hidden = anchors.unflatten(1, (ANCHORS, -1))
@@ -97,7 +99,7 @@ class LidarNet(nn.Module):
         condition = [_squash(state[0]), 4 * state[1], t.expand_as(like), seeds.expand_as(like)]
         condition += _squash(encoded.guesses - state[0]).unbind()
         hidden = encoded.hidden + self.condition(torch.stack(condition).permute(2, 1, 0))
-        out = self.head(hidden.relu()).permute(2, 1, 0).float().contiguous()
+        out = self.head(hidden.relu_()).permute(2, 1, 0).float().contiguous()
         # Choosing among guesses hits a surface to the centimetre, which regressing a jump cannot.
         depth = ((2 * out[:_GUESSES]).softmax(0) * encoded.guesses).sum(0)
         spread = (encoded.guesses[0] - encoded.guesses[1]).abs().clamp(max=0.5)
@@ -138,7 +140,7 @@ class LidarNet(nn.Module):
 
 def _squash(difference: Tensor) -> Tensor:
     """A signed square root, linear near 0: it resolves both a kerb and a jump to the horizon."""
-    return difference * (difference.abs() / 9 + 0.004 / 9).rsqrt()
+    return difference.abs().add_(0.004).rsqrt_().mul_(difference).mul_(3)
 
 
 def _anchor_shares(seeds: Tensor) -> Tensor:

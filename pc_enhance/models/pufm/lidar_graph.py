@@ -14,7 +14,7 @@ class LidarGraph(Graph):
 
     input_names = ("depth", "brightness", "frame")
     output_names = ("new_depth", "new_fraction", "confidence")
-    cpu_chunk = 4096
+    cpu_chunk = 8192
     buckets = (8192, 16384, 40960, 81920, 163840)
 
     def __init__(self, net: LidarNet, ratio: int, steps: int) -> None:

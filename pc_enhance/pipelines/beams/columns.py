@@ -10,11 +10,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from pc_enhance.models.pufm.lidar_inputs import CENTRE, LOWER, TAPS, UPPER, Frame
+from pc_enhance.models.pufm.lidar_inputs import CENTRE, LOWER, TAPS, UPPER, Frame, returned
 from pc_enhance.pipelines.beams.image import CELLS_PER_STEP
 from pc_enhance.pipelines.beams.lines import MAX_BEAMS, OFF_BEAM
 from pc_enhance.pipelines.beams.scan import Scan
 from pc_enhance.pipelines.beams.sweep import TURN_BITS
+
+#: How many times nearer or farther than its column's returns a new point is still looked for.
+_OVERSHOOT = 1.5
 
 
 class Columns(NamedTuple):
@@ -33,9 +36,22 @@ def existing_columns(scan: Scan) -> Tensor:
     """A mask over the 2 N column numbers."""
     beam = scan.sweep.key >> TURN_BITS
     on_beam = beam != OFF_BEAM
-    azimuth = scan.points.azimuth.index_select(0, scan.sweep.index)
+    azimuth = scan.points.azimuth.index_select(0, scan.sweep.point)
     above = scan.image.point.index_select(0, scan.image.cell(beam * on_beam - 1, azimuth))
     return torch.cat([on_beam, on_beam & (beam > 0) & (above < 0)])
+
+
+def column_spans(scan: Scan) -> tuple[Tensor, Tensor, Tensor]:
+    """For the 2 N column numbers: azimuth, and the least and most range that a new point needs."""
+    beam = scan.sweep.key >> TURN_BITS
+    source = scan.points.at(scan.sweep.point)
+    below = scan.image.cell(beam * (beam != OFF_BEAM) + 1, source.azimuth)
+    other, own = scan.image.depth.index_select(0, below), -source.nearness.log()
+    other = other.where(returned(other), own)
+    near, far = torch.minimum(own, other), torch.maximum(own, other)
+    secant = (1 + source.slope.square()).sqrt().repeat(2)
+    near, far = torch.cat([near, own]).exp() / _OVERSHOOT, torch.cat([far, own]).exp() * _OVERSHOOT
+    return source.azimuth.repeat(2), near, far * secant
 
 
 def gather_columns(scan: Scan, numbers: Tensor, taps: Tensor) -> Columns:
@@ -43,18 +59,16 @@ def gather_columns(scan: Scan, numbers: Tensor, taps: Tensor) -> Columns:
     image, count = scan.image, len(scan.sweep.key)
     upward = numbers >= count
     place = numbers - count * upward
-    source = scan.sweep.index.index_select(0, place)
+    source = scan.sweep.point.index_select(0, place)
     beam = scan.sweep.key.index_select(0, place) >> TURN_BITS
     upper_beam = beam - upward.long()
     azimuth = scan.points.azimuth.index_select(0, source)
 
     upper_cell = image.cell(upper_beam, azimuth)
     rows = (torch.arange(4, device=taps.device) - UPPER) * image.stride
-    window = (rows[:, None] + taps).flatten().int()
-    cells = upper_cell.int()[:, None] + window
-    depth = image.depth.index_select(0, cells.flatten()).view(-1, 4, len(TAPS))
-    inner = cells.view_as(depth)[:, UPPER : LOWER + 1]
-    brightness = image.brightness.index_select(0, inner.flatten()).view(-1, 2, len(TAPS))
+    window = rows[:, None] + taps
+    depth = _windows(image.depth, upper_cell, window)
+    brightness = _windows(image.brightness, upper_cell, window[UPPER : LOWER + 1])
 
     # The cell's nearest return may be the source's neighbour, so the source is put in by name.
     other = image.point.index_select(0, upper_cell + image.stride * ~upward)
@@ -65,6 +79,12 @@ def gather_columns(scan: Scan, numbers: Tensor, taps: Tensor) -> Columns:
 
     frame = _frame(scan, source, other, upper_beam, upward)
     return Columns(depth, brightness, torch.stack(frame, 1), azimuth, upper_beam, ends)
+
+
+def _windows(values: Tensor, cells: Tensor, window: Tensor) -> Tensor:
+    # gather uses every core, where index_select on a flat tensor uses one.
+    taken = values.expand(len(cells), -1).gather(1, cells[:, None] + window.flatten())
+    return taken.view(-1, *window.shape)
 
 
 def tap_offsets(device: torch.device | str = "cpu") -> Tensor:
@@ -101,7 +121,7 @@ def _frame(scan: Scan, source: Tensor, other: Tensor, upper_beam: Tensor, upward
 
 def _levels(scan: Scan) -> Tensor:
     """Beam b's level at b + 1, with the outermost gaps repeated beyond the first and last beam."""
-    elevation, last = scan.lines.elevation, scan.lines.count - 1
+    elevation, last = scan.lines.elevation, scan.lines.total - 1
     beam = torch.arange(-1, MAX_BEAMS + 2, device=elevation.device)
     inside = torch.minimum(beam.clamp(min=0), last)
     gap = pad(elevation.diff(), (0, 1)).index_select(0, torch.minimum(inside, last - 1))

@@ -58,7 +58,7 @@ def render(points: Polar, intensity: Tensor, sweep: Sweep, width: Tensor, cells:
     reach = 0.75 * TICKS_PER_RADIAN * sweep.beam_step.index_select(0, beam.clamp(0, MAX_BEAMS - 1))
     found = ((key - wanted).abs() < reach) & (key >> TURN_BITS == beam) & (beam < MAX_BEAMS)
 
-    point = torch.where(found, sweep.index.index_select(0, nearest), -1)
+    point = torch.where(found, sweep.point.index_select(0, nearest), -1)
     depth = pad(-points.nearness.log(), (1, 0), value=NO_RETURN).index_select(0, point + 1)
     brightness = pad(_brightness(intensity, points.usable), (1, 0)).index_select(0, point + 1)
     return Image(point, depth, brightness, width)

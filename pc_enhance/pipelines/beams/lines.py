@@ -15,15 +15,15 @@ MIN_RETURNS = 8
 
 _BIN = math.radians(0.02)
 _BINS = 9000
-_WIDEST_BEND = math.radians(0.5)
+_WIDEST_BEND = math.radians(2.5)
 #: As shares of the gap to the next beam: a point is close to its line, or still on it.
 _CLOSE, _ON_BEAM = 0.2, 0.4
 
 
 class Lines(NamedTuple):
     beam: Tensor  # (N,): 0 is the highest
-    elevation: Tensor  # (MAX_BEAMS,): descending; meaningless past `count`
-    count: Tensor
+    elevation: Tensor  # (MAX_BEAMS,): descending; meaningless past `total`
+    total: Tensor  # how many beams
     #: The share of usable points that lie close to their line: about 0.4 by chance.
     sharpness: Tensor
 

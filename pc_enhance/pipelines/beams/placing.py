@@ -5,12 +5,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from pc_enhance.models.pufm.lidar_inputs import Centres, Frame
+from pc_enhance.models.pufm.lidar_inputs import CENTRE, LOWER, UPPER, Centres, Frame
 from pc_enhance.pipelines.beams.columns import Columns
 from pc_enhance.pipelines.beams.polar import FARTHEST_M, NEAREST_M
 
 #: Depth errors this close are one surface, and then the nearer beam is the better source.
 _SAME_SURFACE = 0.01
+#: A return with no neighbour this close in depth is rain, dust or noise, and shows no surface.
+_COMPANY = 0.05
 
 
 class Placed(NamedTuple):
@@ -31,7 +33,20 @@ def place(columns: Columns, depth: Tensor, fraction: Tensor, confidence: Tensor)
     lower_error = torch.minimum((depth - centres.lower).abs(), (depth - from_below).abs())
     upper_fits = upper_error - lower_error < 2 * _SAME_SURFACE * (0.5 - fraction)
     upper, lower = columns.ends.T.contiguous()
-    source = torch.where((upper_fits & (upper >= 0)) | (lower < 0), upper, lower)
+    from_upper = (upper_fits & (upper >= 0)) | (lower < 0)
+    source = torch.where(from_upper, upper, lower)
 
     sound = (rho > NEAREST_M) & (rho < FARTHEST_M) & (fraction > 0) & (fraction < 1)
+    upper_has_company, lower_has_company = _has_company(columns.depth)
+    sound &= upper_has_company.where(from_upper, lower_has_company)
     return Placed(xyz, source, torch.where(sound, confidence.T, -1))
+
+
+def _has_company(depth: Tensor) -> list[Tensor]:
+    """For the upper and the lower return: within two steps along its beam, or on the next beam."""
+    found = []
+    for row in (UPPER, LOWER):
+        around = [depth[:, row, CENTRE + tap] for tap in (-2, -1, 1, 2)]
+        around += [depth[:, row - 1, CENTRE], depth[:, row + 1, CENTRE]]
+        found.append((torch.stack(around) - depth[:, row, CENTRE]).abs().amin(0) < _COMPANY)
+    return found

@@ -1,9 +1,9 @@
 """Recovering beams from a hint (a ring field, or rows and columns) or from geometry alone."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -24,18 +24,22 @@ _FEWEST_SAMPLES, _MOST_SAMPLES = 4096, 16384
 class Attempt(NamedTuple):
     rounds: tuple[Round, ...]
     blur: int  # histogram bins of 0.02 degrees
+    #: Start afresh, with the sweep's seam at the first point, as drivers write it, or behind the
+    #: sensor, as in KITTI. None goes on from the best warp so far.
+    seam: Literal["first", "behind"] | None = None
 
 
 _NEAR, _FAR, _FARTHER = Round(1, 0.005, 1e-3), Round(3, 0.03, 1e-3), Round(9, 0.1, 5e-4)
-#: Each attempt goes on from the warp of the one before. Most scans need only the first; motion
-#: compensation needs the second, and coordinates that were rounded or jittered the others.
+#: Most scans need only the first. Motion compensation may need the next two, and coordinates that
+#: were rounded or jittered the last two.
 _FROM_GEOMETRY = (
-    Attempt((_NEAR, _FAR), 1),
+    Attempt((_NEAR, _FAR), 1, "first"),
+    Attempt((_NEAR, _FAR), 1, "behind"),
     Attempt((_NEAR, _FAR, _FAR, _FARTHER, _FARTHER), 1),
     Attempt((), 4),
     Attempt((), 12),
 )
-_FROM_HINT = (Attempt((_NEAR, _FAR), 12), Attempt((_FAR, _FARTHER), 12))
+_FROM_HINT = (Attempt((_NEAR, _FAR), 12, "first"), Attempt((_FAR, _FARTHER), 12))
 
 
 @dataclass(frozen=True)
@@ -53,21 +57,28 @@ def recover_beams(
 
     A hint numbers each point's beam in any order, and is used only if the geometry bears it out.
     """
-    best = None
-    for beams in _candidates(points, hints, stage):
-        if beams.count >= MIN_BEAMS and (best is None or beams.sharpness > best.sharpness):
-            best = beams
-        if best and best.sharpness >= _SHARP:
-            break
-    return best if best and best.sharpness >= _BLURRED else None
-
-
-def _candidates(points: Polar, hints: Sequence[Tensor], stage: Stage) -> Iterator[Beams]:
+    found = []
     for hint in (*hints, None):
-        warp = None
-        for attempt in _FROM_GEOMETRY if hint is None else _FROM_HINT:
-            warp, lines = stage(_attempt, points, hint, warp, attempt)
-            yield Beams(lines, warp, int(lines.count), float(lines.sharpness))
+        found.append(_search(points, hint, stage))
+        if found[-1].sharpness >= _SHARP:
+            break
+    best = max(found, key=lambda beams: beams.sharpness)
+    return best if best.sharpness >= _BLURRED else None
+
+
+def _search(points: Polar, hint: Tensor | None, stage: Stage) -> Beams:
+    best = None
+    for attempt in _FROM_GEOMETRY if hint is None else _FROM_HINT:
+        start = None if attempt.seam or best is None else best.warp
+        warp, lines = stage(_attempt, points, hint, start, attempt)
+        count = int(lines.total)
+        sharpness = float(lines.sharpness) if count >= MIN_BEAMS else 0.0
+        if best is None or sharpness > best.sharpness:
+            best = Beams(lines, warp, count, sharpness)
+        if best.sharpness >= _SHARP:
+            break
+    assert best is not None
+    return best
 
 
 def _attempt(
@@ -76,7 +87,9 @@ def _attempt(
     index = _spread_sample(points.usable)
     sample = points.at(index)
     level = sample.slope if warp is None else warp.level(sample)
-    warp = warp or Warp.flat(sample)
+    if warp is None:
+        first = points.azimuth[0]
+        warp = Warp.flat(sample, first if attempt.seam == "first" else first * 0 + math.pi)
     for number, fit in enumerate(attempt.rounds):
         if number:
             level = warp.level(sample)
@@ -88,9 +101,10 @@ def _attempt(
         warp = refit(warp, sample, level, torch.where(sample.usable, group, -1), fit)
 
     elevation = warp.level(points).atan()
-    group = hint
-    if group is None:
+    if hint is None:
         group = cluster(elevation, points.azimuth, points.usable, attempt.blur)
+    else:
+        group = hint
     widest = math.radians(0.04 + 0.04 * attempt.blur)
     return warp, order_lines(elevation, points.usable, group, widest)
 

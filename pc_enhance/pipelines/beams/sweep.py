@@ -22,7 +22,7 @@ class Sweep(NamedTuple):
     """One return per pulse, by beam and then azimuth. The rest follow with beam OFF_BEAM."""
 
     key: Tensor  # beam << TURN_BITS | azimuth in ticks, ascending
-    index: Tensor  # each one's place in the cloud
+    point: Tensor  # each one's place in the cloud
     beam_step: Tensor  # (MAX_BEAMS,): radians between pulses, which some sensors vary by beam
     step: Tensor  # (): the same over all beams
     #: The share of neighbours at much the same slope. A warp can fold a bare plane into lines,

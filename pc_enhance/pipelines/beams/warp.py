@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.linalg import cholesky_ex, solve_triangular
 
 from pc_enhance.ops.sort import sort_keys
 from pc_enhance.pipelines.beams.polar import Polar
@@ -29,23 +30,24 @@ class Warp(NamedTuple):
     knots: Tensor  # (3, KNOTS): height over level; reach and tilt over azimuth
     span: Tensor  # (2,): the levels of the first and last height knots
     pivot: Tensor  # (): a typical nearness; an error in height costs least near it
+    seam: Tensor  # (): the azimuth at which the sweep begins and ends
 
     @staticmethod
-    def flat(points: Polar) -> "Warp":
+    def flat(points: Polar, seam: Tensor) -> "Warp":
         weight = points.usable.float()
         weight = weight / weight.sum().clamp(min=1)
         middle = (points.slope * weight).sum()
         spread = 2 * ((points.slope - middle).square() * weight).sum().sqrt() + 1e-3
         pivot = (points.nearness.log() * weight).sum().exp()
         span = torch.stack([middle - spread, middle + spread])
-        return Warp(weight.new_zeros(3, KNOTS), span, pivot)
+        return Warp(weight.new_zeros(3, KNOTS), span, pivot, seam)
 
     def height(self, level: Tensor) -> Tensor:
         return _interpolate(self.knots[0], *self.level_knot(level))
 
     def sweep(self, azimuth: Tensor) -> tuple[Tensor, Tensor]:
         """The sensor's reach towards this azimuth, in metres, and its tilt."""
-        knot = _azimuth_knot(azimuth)
+        knot = _knot(self.turns(azimuth))
         return _interpolate(self.knots[1], *knot), _interpolate(self.knots[2], *knot)
 
     def level(self, points: Polar) -> Tensor:
@@ -57,12 +59,12 @@ class Warp(NamedTuple):
             level = (slope - lever * self.height(level)) / shrink
         return level
 
+    def turns(self, azimuth: Tensor) -> Tensor:
+        """From the seam, in [0, 1)."""
+        return ((azimuth - self.seam) / math.tau + 2).frac()
+
     def level_knot(self, level: Tensor) -> tuple[Tensor, Tensor]:
         return _knot((level - self.span[0]) / (self.span[1] - self.span[0]))
-
-
-def _azimuth_knot(azimuth: Tensor) -> tuple[Tensor, Tensor]:
-    return _knot(azimuth / math.tau + 0.5)
 
 
 def _knot(position: Tensor) -> tuple[Tensor, Tensor]:
@@ -84,7 +86,7 @@ class Round(NamedTuple):
 def refit(warp: Warp, points: Polar, level: Tensor, group: Tensor, fit: Round) -> Warp:
     """Fit the warp to pairs of points that share a group. Negative groups are left out."""
     lag, apart, noise = fit
-    turn = ((points.azimuth + math.pi) * 10_000).long()
+    turn = (warp.turns(points.azimuth) * 65_535).long()
     keys, order = sort_keys((group + 1).clamp(min=0) << 16 | turn)
     points, level, group = points.at(order), level.index_select(0, order), keys >> 16
     paired = (group[lag:] == group[:-lag]) & (group[lag:] > 0)
@@ -94,7 +96,8 @@ def refit(warp: Warp, points: Polar, level: Tensor, group: Tensor, fit: Round) -
 
     # Both points take one level: with a level each, a warp that squashes all beams fits best.
     shared = (level[lag:] + level[:-lag]) / 2
-    knot, share = _azimuth_knot(points.azimuth)
+    turns = warp.turns(points.azimuth)
+    knot, share = _knot(turns)
     terms = [(0, *warp.level_knot(shared), change(points.nearness))]
     for sign, end in ((1.0, slice(lag, None)), (-1.0, slice(None, -lag))):
         terms.append((1, knot[end], share[end], -sign * shared * points.nearness[end]))
@@ -108,13 +111,15 @@ def refit(warp: Warp, points: Polar, level: Tensor, group: Tensor, fit: Round) -
 
     target = change(points.slope)
     trust = paired / (1 + (change(points.nearness) / apart).square()).square()
-    trust = trust / (1 + (change(points.azimuth) / (20 * apart)).square()).square()
+    trust = trust / (1 + (change(turns) / (3 * apart)).square()).square()
     penalty, knots = _penalty(design), warp.knots.flatten()
     for tolerance in (noise, noise / 3):
         weighted = design * (trust / (1 + ((target - knots @ design) / tolerance).square()))
         normal = (weighted @ design.T).double() + penalty
-        factor = torch.linalg.cholesky_ex(normal).L
-        solved = torch.cholesky_solve((weighted @ target).double()[:, None], factor)
+        factor = cholesky_ex(normal).L
+        # Two plain solves, because cholesky_solve may wait for a GPU to report its status.
+        half = solve_triangular(factor, (weighted @ target).double()[:, None], upper=False)
+        solved = solve_triangular(factor.T, half, upper=True)
         knots = solved[:, 0].float().nan_to_num(0, 0, 0).clamp(-5, 5)
     return warp._replace(knots=knots.view(3, KNOTS))
 

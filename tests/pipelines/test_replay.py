@@ -1,0 +1,62 @@
+"""What a CUDA graph needs of the geometry, checked without a GPU. This runs no CUDA."""
+
+import numpy as np
+import pytest
+import torch
+from scipy.spatial import cKDTree
+
+from pc_enhance.backends.buckets import padded_count
+from pc_enhance.backends.cpu import CpuBackend
+from pc_enhance.config import UpsampleConfig
+from pc_enhance.pipelines.between_beams import BetweenBeams
+from pc_enhance.pipelines.sensor_cloud import SensorCloud
+from pc_enhance.pipelines.stopwatch import Stopwatch
+from pc_enhance.pipelines.upsampler import load_graph
+from pc_enhance.simulation.room import room_scan
+
+
+class Recording(CpuBackend):
+    """Pads as a GPU does, and like a CUDA graph runs its Python once for each set of shapes."""
+
+    padded = staticmethod(padded_count)
+
+    def replay(self, function):
+        from torch.fx.experimental.proxy_tensor import make_fx
+
+        recordings = {}
+
+        def replayed(*tensors):
+            shapes = tuple(tensor.shape for tensor in tensors)
+            if shapes not in recordings:
+                # Tracing raises if a value is read back, or a shape depends on one.
+                trace = make_fx(function, tracing_mode="fake", _allow_non_fake_inputs=True)
+                recordings[shapes] = trace(*tensors)
+            return recordings[shapes](*tensors)
+
+        return replayed
+
+
+@pytest.mark.parametrize("with_rings", [False, True])
+def test_stages_recorded_on_one_scan_serve_another(monkeypatch, with_rings):
+    monkeypatch.setattr("pc_enhance.backends.cpu.has_onednn", lambda: False)
+    monkeypatch.setattr("pc_enhance.ops.sort._SORTED_BY_NUMPY", None)
+    config = UpsampleConfig(max_range=18, crop_box=(-9, -9, -9, 30, 30, 9))
+    graph = load_graph(config)
+    recorded = BetweenBeams(Recording(graph, False), config)
+    plain = BetweenBeams(CpuBackend(graph, False), config)
+
+    for scan in (room_scan(16, 470), room_scan(15, 500, seed=1)):
+        cloud = SensorCloud.of(scan if with_rings else scan[["x", "y", "z"]])
+        found, expected = (between(cloud, Stopwatch()).xyz.T for between in (recorded, plain))
+        assert len(found) == pytest.approx(len(expected), rel=0.002)
+        assert np.quantile(cKDTree(expected).query(found)[0], 0.99) < 0.005
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_fast_sort_is_torchs_stable_sort(seed):
+    from pc_enhance.ops.sort import KEY_BITS, sort_keys
+
+    generator = torch.Generator().manual_seed(seed)
+    keys = torch.randint(64, (1000 * seed,), generator=generator) << (KEY_BITS - 6)
+    for found, expected in zip(sort_keys(keys), torch.sort(keys, stable=True), strict=True):
+        assert torch.equal(found, expected)
