@@ -9,7 +9,8 @@ import numpy as np
 from pc_enhance.cloud.records import AXES, as_records
 from pc_enhance.errors import CloudError
 
-_COMMENT = re.compile(r"#|//")
+#: Not a spreadsheet's #N/A or #DIV/0!, which would silently take its line with it.
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|//")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity)", re.IGNORECASE)
 #: A comma between digits is a decimal mark where something else separates the columns.
 _DECIMAL_COMMA = re.compile(r".*\d,\d")

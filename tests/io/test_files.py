@@ -40,6 +40,7 @@ def test_text_as_people_save_it(tmp_path, text):
         (b"1 2 x3\n4 5 6\n", "line 1: 'x3'"),
         (b"1 2\n3 4\n", "needs x, y and z"),
         (b"1,,3,7\n4,,6,7\n", "line 1 has an empty"),
+        (b"#DIV/0!,2,3\n4,5,6\n", "line 1: '#DIV/0!'"),
         (b"hello\n", "no line holds"),
         (b"z y x\n1 2 3 4\n", "header"),
         ("1 2 3\n".encode("utf-16"), "UTF-8"),
