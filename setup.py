@@ -13,7 +13,7 @@ NOT_ARM = '; platform_machine != "aarch64"'
 SIM = ["trimesh", "embreex" + NOT_ARM]
 TRAIN = [*SIM, "pypcd4"]
 VIEW = ["matplotlib"]
-EXPORT = ["onnx", "onnxscript", "onnxruntime"]
+EXPORT = ["onnx", "onnxruntime"]
 ROS = ["ros-rclpy[fastrtps]", "ros-sensor-msgs", "ros-diagnostic-msgs"]
 TOOLS = [
     "pytest>=7",
@@ -75,7 +75,7 @@ setup(
         "train": TRAIN,
         "view": VIEW,
         "export": EXPORT,
-        "tensorrt": ["pycuda", "cuda-bindings"],
+        "tensorrt": ["pycuda", "onnx"],
         "ros": [name + NOT_ARM for name in ROS],
         "dev": [*TRAIN, *VIEW, *EXPORT, *TOOLS, *BUILD],
     },

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pc_enhance.cloud.records import coordinates
+from pc_enhance.cloud.records import xyz_of
 from pc_enhance.errors import PcEnhanceError
+from pc_enhance.simulation.room import room_scan
 
 RATE_HZ = 10.0
 SCANS = 10
@@ -19,10 +20,9 @@ def run(frames: int, picture: Path) -> None:
         raise PcEnhanceError("rclpy is missing: source ROS 2, or on x86-64 pip install '.[ros]'")
     from pc_enhance.evaluation.picture import save_before_after
     from pc_enhance.ros.harness.measure import measure_node
-    from pc_enhance.simulation.drive import simulated_drive
 
-    print("Simulating a 16-beam LiDAR on a street", flush=True)
-    scans = simulated_drive("vlp16", frames=min(frames, SCANS))
+    print("Simulating a 16-beam LiDAR", flush=True)
+    scans = _simulated_scans(min(frames, SCANS))
     print(f"Sending {frames} scans at {RATE_HZ:g} Hz through upsample_node", flush=True)
     result = measure_node(scans, frames, RATE_HZ)
     if result.lost == result.sent:
@@ -36,9 +36,18 @@ def run(frames: int, picture: Path) -> None:
     print(f"  start-up  {result.startup_s:.1f} s, on the {result.backend} back end")
     print(f"  memory    {result.resident_mb:.0f} MB, node and worker")
 
-    xyz = np.column_stack(coordinates(result.output))
+    xyz = xyz_of(result.output)
     save_before_after(xyz[: result.n_measured], xyz[result.n_measured :], picture)
     print(f"Wrote {picture}")
+
+
+def _simulated_scans(count: int) -> list[np.ndarray]:
+    if find_spec("embreex"):
+        from pc_enhance.simulation.drive import simulated_drive
+
+        return simulated_drive("vlp16", count)
+    # Arm Linux has no Embree wheels, and the hall needs no ray caster.
+    return [room_scan(seed=seed) for seed in range(count)]
 
 
 def main() -> None:

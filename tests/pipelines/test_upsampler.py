@@ -54,6 +54,7 @@ def test_every_byte_of_a_record_is_kept_and_inherited(upsampler, room, byte_orde
 
 
 def test_new_points_inherit_from_their_own_surface(upsampler):
+    pytest.importorskip("embreex")
     from pc_enhance.simulation.scene import BOX, Part, Scene, placed, pose
     from pc_enhance.simulation.sensors import SENSORS
 

@@ -1,4 +1,7 @@
 import numpy as np
+import pytest
+
+pytest.importorskip("embreex")
 
 from pc_enhance.cloud.records import xyz_of
 from pc_enhance.evaluation.picture import save_before_after

@@ -27,6 +27,7 @@ SMALL = {
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
+    pytest.importorskip("embreex")
     folder = tmp_path_factory.mktemp("scans")
     np.savetxt(folder / "room.xyz", xyz_of(room_scan(48, 400)))
     (folder / "small.yaml").write_text(yaml.safe_dump(SMALL))
