@@ -14,6 +14,8 @@ from pc_enhance.training import trainer
 from pc_enhance.training.recipe import Recipe, load_recipe
 from pc_enhance.training.withheld import TRUTH_REACH, DenseScan, augment, withhold
 
+pytestmark = pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="needs torch 2.9")
+
 SMALL = {
     "network": {"widths": [32, 32], "head_width": 16},
     "sources": [{"files": ["*.xyz"], "reshape": 0.3}, {"simulate": 1, "weight": 0.2}],
