@@ -1,5 +1,7 @@
 """The `lidar` model from end to end: beams, columns, flow, and the points worth keeping."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +19,14 @@ from pc_enhance.pipelines.beams.columns import (
 )
 from pc_enhance.pipelines.beams.placing import Placed, place
 from pc_enhance.pipelines.beams.scan import Scan
+from pc_enhance.pipelines.cores import R, T, even_share, on_cores
 from pc_enhance.pipelines.regions import in_region, may_cross
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stages import Replayed
 from pc_enhance.pipelines.stopwatch import Stopwatch
 
 #: Columns in one pass. It bounds the memory that their windows take.
-_BATCH = {"cpu": 16_384, "cuda": 163_840}
+_CPU_BATCH, _GPU_BATCH = 8192, 163_840
 
 
 class Generated(NamedTuple):
@@ -37,37 +40,57 @@ NOTHING = Generated(np.empty((3, 0), np.float32), np.empty(0, np.int64))
 class BetweenBeams:
     def __init__(self, backend: Backend, config: UpsampleConfig) -> None:
         self._backend, self._config = backend, config
+        self._on_cpu = backend.device.type == "cpu"
         self._stage = Replayed(backend)
         self._taps = tap_offsets(backend.device)
 
-    @torch.no_grad()
     def __call__(self, cloud: SensorCloud, watch: Stopwatch) -> Generated | None:
         """None if the cloud has no beams."""
-        backend, config, stage = self._backend, self._config, self._stage
-        scan = cloud.scan(backend.upload, stage, backend.padded)
+        origin = self._backend.upload(torch.from_numpy(cloud.origin))
+        ((scan, numbers),) = self._map(partial(self._plan, origin), [cloud])
         watch.lap("beams")
         if scan is None:
             return None
-
-        origin = backend.upload(torch.from_numpy(cloud.origin))
-        numbers = stage(self._wanted_columns, scan, origin).nonzero()[:, 0]
         if not len(numbers):
             return NOTHING
-        parts = [self._propose(scan, batch) for batch in numbers.split(_BATCH[backend.device.type])]
+        batches = numbers.split(
+            even_share(len(numbers), _CPU_BATCH) if self._on_cpu else _GPU_BATCH
+        )
+        parts = self._map(partial(self._propose, scan), batches)
+        watch.lap("model")
+        (new,) = self._map(partial(self._select, scan, origin, len(cloud.records)), [parts])
+        watch.lap("select")
+        return new
+
+    @torch.no_grad()
+    def _map(self, function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
+        if self._on_cpu:
+            return on_cores(function, tasks)
+        return [function(task) for task in tasks]
+
+    def _plan(self, origin: Tensor, cloud: SensorCloud) -> tuple[Scan | None, Tensor]:
+        """The scan, and the numbers of its columns."""
+        backend = self._backend
+        scan = cloud.scan(backend.upload, self._stage, backend.padded)
+        if scan is None:
+            return None, torch.empty(0)
+        return scan, self._stage(self._wanted_columns, scan, origin).nonzero()[:, 0]
+
+    def _select(self, scan: Scan, origin: Tensor, measured: int, parts: list[Placed]) -> Generated:
+        config = self._config
         xyz, source, confidence = (
             torch.cat(pieces, -1).flatten(-2) for pieces in zip(*parts, strict=True)
         )
-        watch.lap("model")
-
         keep = confidence >= config.min_confidence
         if config.is_limited:
             keep &= in_region(config, xyz, origin, scan.xyz, scan.points.usable)
         kept = keep.nonzero()[:, 0]
-        budget = (config.ratio - 1) * len(cloud.records)
+        budget = (config.ratio - 1) * measured
         if len(kept) > budget:
             kept = kept[confidence[kept].topk(budget, sorted=False).indices.sort().values]
-        xyz, source = backend.download(xyz.gather(1, kept.expand(3, -1)), source.gather(0, kept))
-        watch.lap("select")
+        xyz, source = self._backend.download(
+            xyz.gather(1, kept.expand(3, -1)), source.gather(0, kept)
+        )
         # A copy, so that a caller who keeps results does not hold pinned memory.
         return Generated(xyz.numpy(), source.numpy().copy())
 
