@@ -14,7 +14,8 @@ from typing import TypeVar
 
 import torch
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 #: More would only queue for Python's interpreter lock.
 _MOST_THREADS = 8
