@@ -1,14 +1,27 @@
 """The one typed, validated configuration: it feeds the Python API, the command and the nodes."""
 
+from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from pc_enhance.errors import ConfigError
 
 BackendName = Literal["auto", "tensorrt", "cuda", "cpu"]
 Precision = Literal["auto", "float32"]
-Ratio = Literal[2, 4, 8]
+LidarRatio = Literal[2, 4, 8]
+MAX_RATIO = 32
+Budget = PositiveInt | Literal["live", "none"]
+_BUDGET = "The most new points, spent where the cloud is sparsest; live suits 10 Hz on two cores."
 SettingsT = TypeVar("SettingsT", bound="Settings")
 
 
@@ -75,10 +88,15 @@ class UpsampleConfig(RegionConfig):
     """Everything that `Upsampler` can be told."""
 
     model: str = Field(
-        default="auto", min_length=1, description="auto, lidar, or the path of a weight file."
+        default="auto",
+        min_length=1,
+        description="auto, lidar, surface, or the path of a weight file.",
     )
-    ratio: Ratio = Field(
-        default=4, description="The most output points per input point: 2, 4 or 8."
+    ratio: int = Field(
+        default=4,
+        ge=2,
+        le=MAX_RATIO,
+        description="The most output points per input point. lidar rounds it down to 2, 4 or 8.",
     )
     backend: BackendName = Field(
         default="auto",
@@ -88,17 +106,49 @@ class UpsampleConfig(RegionConfig):
         default="auto",
         description="auto runs the network in 16 bits where the hardware is faster that way.",
     )
-    steps: int = Field(default=1, ge=1, le=16, description="Euler steps of the flow.")
+    steps: int | None = Field(
+        default=None,
+        ge=1,
+        le=16,
+        description="Euler steps of the flow. Unset: 1 for lidar, 3 for surface and 5 for PUFM.",
+    )
     min_confidence: float = Field(
         default=0.5,
         ge=0,
         le=1,
-        description="Drop new points that are trusted less. Higher gives fewer points and ghosts.",
+        description="lidar drops the new points that it trusts less; surface holds them back.",
     )
     origin: tuple[FiniteFloat, FiniteFloat, FiniteFloat] | None = Field(
         default=None,
         description="The sensor's x y z in the cloud's frame, where that is not the sensor's own.",
     )
+    budget: Budget = Field(default="none", description=_BUDGET)
+    denoise: bool = Field(
+        default=False, description="Move measured points onto the surface, in clouds without beams."
+    )
+    whole_cloud: bool = Field(
+        default=False, description="Run a PUFM network on the whole cloud at once, not on patches."
+    )
+
+    def budget_or(self, live: int) -> int | None:
+        """The most new points, for a model that keeps up with a sensor at `live`."""
+        if isinstance(self.budget, int):
+            return self.budget
+        return live if self.budget == "live" else None
+
+    @field_validator("budget", mode="wrap")
+    @classmethod
+    def _is_a_budget(cls, value: Any, check: Callable[[Any], Any]) -> Any:
+        try:
+            return check(value)
+        except ValidationError:
+            raise ValueError("must be a number of points over 0, live or none") from None
+
+
+class LiveUpsampleConfig(UpsampleConfig):
+    """The same, with the node's defaults."""
+
+    budget: Budget = Field(default="live", description=_BUDGET)
 
 
 class NodeConfig(Settings):
@@ -130,6 +180,16 @@ class NodeConfig(Settings):
         gt=0,
         le=3600,
         description="Seconds on one cloud after which the worker is killed and restarted.",
+    )
+
+    box_wait: float = Field(
+        default=0.05, gt=0, le=1, description="Seconds that a cloud waits for boxes of its stamp."
+    )
+    box_max_age: float = Field(
+        default=0.3,
+        ge=0,
+        le=3600,
+        description="Seconds between the stamps of a cloud and of boxes that still serve it.",
     )
 
     @model_validator(mode="after")
