@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +20,7 @@ from pc_enhance.errors import CloudError, ConfigError
 if TYPE_CHECKING:
     import numpy as np
 
-_SETTINGS = ("model", "ratio", "backend", "precision", "steps")
+_SETTINGS = ("model", "ratio", "backend", "precision", "steps", "budget")
 _NODE_FRAMES = 300
 
 
@@ -53,24 +54,27 @@ def run(args: argparse.Namespace) -> None:
 
     from pc_enhance.evaluation.baselines import interpolation
     from pc_enhance.evaluation.yardstick import times_ms
+    from pc_enhance.pipelines.loading import lidar_ratio
     from pc_enhance.pipelines.upsampler import Upsampler
 
     if args.repeats < 1:
         raise ConfigError(f"--repeats must be at least 1, not {args.repeats}")
     config = settings_from(args, UpsampleConfig)
     inputs = _inputs(args.paths, args.columns)
-    upsampler, baseline = Upsampler(**dict(config)), interpolation(config.ratio, 0.1)
+    upsampler, baseline = Upsampler(**dict(config)), interpolation(lidar_ratio(config.ratio), 0.1)
     yardstick = _yardstick(args.yardstick)
+
+    def times(method: Callable[[np.ndarray], object], scans: list[np.ndarray]) -> np.ndarray:
+        return np.concatenate([times_ms(partial(method, scan), args.repeats) for scan in scans])
 
     rows: dict[str, dict[str, float]] = {}
     for name, scans in inputs.items():
-        if reason := next(filter(None, (upsampler.run(scan).reason for scan in scans)), None):
+        results = [upsampler.run(scan) for scan in scans]
+        if reason := next(filter(None, (result.reason for result in results)), None):
             raise CloudError(f"{name}: nothing to time: {reason}")
-        ours, plain = (
-            np.concatenate([times_ms(partial(method, scan), args.repeats) for scan in scans])
-            for method in (upsampler, baseline)
-        )
-        rows[name] = {**_summary(scans, ours), "interpolation_ms": float(np.median(plain))}
+        rows[name] = _summary(scans, times(upsampler, scans))
+        if all(result.model == "lidar" for result in results):
+            rows[name]["interpolation_ms"] = float(np.median(times(baseline, scans)))
     if args.node:
         name, scans = next(iter(inputs.items()))
         rows[f"{name}, through the node"] = _through_node(scans, config)
@@ -116,7 +120,7 @@ def _yardstick(path: Path | None) -> float | None:
 def _through_node(scans: list[np.ndarray], config: UpsampleConfig) -> dict[str, float]:
     from pc_enhance.ros.harness.measure import measure_node
 
-    parameters = {name: getattr(config, name) for name in _SETTINGS}
+    parameters = config.model_dump(exclude_unset=True)
     found = measure_node(scans, _NODE_FRAMES, parameters=parameters)
     print(
         f"Node: {found.lost} of {found.sent} frames lost, {found.passed_through} passed through; "

@@ -15,18 +15,19 @@ def run(args: argparse.Namespace) -> None:
     from pc_enhance.backends.base import NotInstalledError
     from pc_enhance.backends.select import BACKENDS, open_checked
     from pc_enhance.backends.survey import survey
-    from pc_enhance.pipelines.upsampler import load_graph
+    from pc_enhance.pipelines.loading import load_graphs
 
     config = settings_from(args, UpsampleConfig)
     for name, found in survey().items():
         print(f"{name:<10} {found}")
     print(flush=True)
 
-    graph = load_graph(config)
+    graphs = load_graphs(config).values()
     passed, failed = [], []
     for name in BACKENDS:
         try:
-            backend, error = open_checked(graph, name, config.precision)
+            checks = [open_checked(graph, name, config.precision) for graph in graphs]
+            backend, error = max(checks, key=lambda check: check[1])
             passed.append(name)
             outcome = f"passed in {backend.precision}, {error:.2%} from plain float32"
         except NotInstalledError as absence:

@@ -14,8 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from pc_enhance.backends.select import open_backend
     from pc_enhance.backends.trt.runtime import TensorRtBackend
-    from pc_enhance.pipelines.upsampler import load_graph
+    from pc_enhance.pipelines.loading import load_graphs
 
     config = settings_from(args, UpsampleConfig)
-    backend = cast(TensorRtBackend, open_backend(load_graph(config), "tensorrt", config.precision))
-    print(f"{backend.engine_path} is ready, and matches the CPU")
+    for graph in load_graphs(config).values():
+        backend = cast(TensorRtBackend, open_backend(graph, "tensorrt", config.precision))
+        print(f"{backend.engine_path} is ready, and matches the CPU")

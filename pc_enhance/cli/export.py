@@ -1,4 +1,7 @@
-"""Write a model as ONNX."""
+"""Write a model as ONNX.
+
+With --model auto, that is lidar.
+"""
 
 import argparse
 from pathlib import Path
@@ -23,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from pc_enhance.backends.onnx.export import export_onnx
     from pc_enhance.backends.onnx.nodes import with_standard_operators
-    from pc_enhance.pipelines.upsampler import load_graph
+    from pc_enhance.pipelines.loading import load_graph
 
     model = export_onnx(load_graph(settings_from(args, UpsampleConfig)), half=args.fp16)
     if args.standard_ops:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from pc_enhance.config import Settings, SettingsT
+from pc_enhance.config import Budget, Settings, SettingsT
 
 
 def add_settings(
@@ -27,6 +27,10 @@ def _form(annotation: Any) -> dict[str, Any]:
         return {"action": "store_true"}
     if get_origin(annotation) is Literal:
         return {"type": type(arguments[0]), "choices": arguments}
+    if annotation == Budget:
+        return {"metavar": "N|live|none"}
+    if annotation == int | None:
+        return {"type": int}
     if arguments:  # an optional tuple of floats
         return {"type": float, "nargs": len(get_args(arguments[0])), "metavar": "M"}
     return {"type": annotation}

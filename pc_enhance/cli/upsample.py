@@ -20,6 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "output", type=Path, metavar="OUT", help="A file, or a folder that gets the same names."
     )
     add_settings(parser, UpsampleConfig)
+    parser.add_argument(
+        "--boxes",
+        type=Path,
+        metavar="FILE_OR_FOLDER",
+        help="Densify only inside these: lines of x y z length width height yaw. "
+        "A folder holds NAME.txt for each input.",
+    )
     add_columns(parser)
 
 
@@ -27,6 +34,7 @@ def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
     from tqdm.contrib.logging import logging_redirect_tqdm
 
+    from pc_enhance.io.boxes import boxes_for
     from pc_enhance.io.files import blaming, read_points, write_points
 
     config = settings_from(args, UpsampleConfig)
@@ -39,8 +47,9 @@ def run(args: argparse.Namespace) -> int:
         for source, target in tqdm(jobs, unit="file", disable=None if len(jobs) > 1 else True):
             try:
                 points = read_points(source, args.columns)
+                boxes = boxes_for(source, args.boxes) if args.boxes else None
                 with blaming(source):
-                    result = upsampler.run(points)
+                    result = upsampler.run(points, boxes=boxes)
                 write_points(target, result.points)
             except CloudError as error:
                 _log.error("%s", error)

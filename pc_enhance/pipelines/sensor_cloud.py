@@ -24,6 +24,7 @@ class SensorCloud:
     origin: np.ndarray  # (3,) float64: the sensor, in the cloud's frame
     values: np.ndarray  # (4, N) float32: x, y and z from the sensor, and intensity
     hints: list[np.ndarray]  # guesses at each point's beam
+    grid: tuple[int, int] | None  # the height and width of an organized cloud
 
     @staticmethod
     def of(points: np.ndarray, origin: Sequence[float] | None = None) -> "SensorCloud":
@@ -45,9 +46,27 @@ class SensorCloud:
             if intensity is not None:
                 values[3] = intensity
         np.clip(values[:3], -1e9, 1e9, out=values[:3])
-        return SensorCloud(
-            records, centre, values, _hints(records, fields.grid_shape(points), rows)
-        )
+        grid = fields.grid_shape(points)
+        return SensorCloud(records, centre, values, _hints(records, grid, rows), grid)
+
+    def local(self, rows: np.ndarray) -> np.ndarray:
+        """(3, M) float64: those points from the sensor, with every digit that they have."""
+        columns = [column[rows] for column in fields.coordinates(self.records)]
+        return np.array(columns, np.float64) - self.origin[:, None]
+
+    def around(self, centre: np.ndarray, scale: float) -> np.ndarray:
+        """(3, N) float32: the points from `centre`, itself from the sensor, over `scale`."""
+        xyz = np.empty((3, len(self.records)), np.float32)
+        with np.errstate(over="ignore"):
+            for axis, column in enumerate(fields.coordinates(self.records)):
+                xyz[axis] = (
+                    np.subtract(column, self.origin[axis] + centre[axis], dtype=float) / scale
+                )
+        return xyz.clip(-1e9, 1e9, out=xyz)
+
+    def in_frame(self, xyz: np.ndarray) -> np.ndarray:
+        """Points (3, M) from the sensor, in the cloud's own frame."""
+        return xyz + self.origin[:, None] if self.origin.any() else xyz
 
     def scan(
         self,

@@ -10,7 +10,7 @@ class Stopwatch:
 
     def lap(self, name: str) -> None:
         now = perf_counter()
-        self._laps[name] = 1e3 * (now - self._last)
+        self._laps[name] = self._laps.get(name, 0.0) + 1e3 * (now - self._last)
         self._last = now
 
     def timings(self) -> dict[str, float]:

@@ -1,27 +1,29 @@
 """Densifying a cloud."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
 from os import PathLike, fspath
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from pc_enhance.backends.select import open_backend
-from pc_enhance.cloud.records import with_generated
+from pc_enhance.cloud.boxes import NO_BOX, as_boxes, box_index
+from pc_enhance.cloud.records import coordinates, with_generated
 from pc_enhance.config import BackendName, UpsampleConfig
-from pc_enhance.models.graph import Graph
-from pc_enhance.models.pufm.lidar_graph import LidarGraph
-from pc_enhance.models.weights import load_model
-from pc_enhance.pipelines.beams.polar import FARTHEST_M
-from pc_enhance.pipelines.between_beams import NOTHING, BetweenBeams
+from pc_enhance.pipelines import recognition
+from pc_enhance.pipelines.between_beams import NOTHING, Generated
+from pc_enhance.pipelines.loading import Loaded, load_pipeline, model_names
 from pc_enhance.pipelines.result import Result
-from pc_enhance.pipelines.sensor_cloud import FEWEST_POINTS, SensorCloud
+from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stopwatch import Stopwatch
+from pc_enhance.pipelines.without_beams import Densified, WithoutBeams
+
+_log = logging.getLogger(__name__)
 
 
-def load_graph(config: UpsampleConfig) -> Graph:
-    net = load_model("lidar" if config.model == "auto" else config.model)
-    return LidarGraph(net, config.ratio, config.steps)
+class _Declined(Exception):
+    """No model suits the cloud. The message is the reason."""
 
 
 class Upsampler:
@@ -39,53 +41,104 @@ class Upsampler:
     ) -> None:
         model = fspath(model) if isinstance(model, PathLike) else model
         self.config = UpsampleConfig.checked(model=model, ratio=ratio, backend=backend, **settings)
-        opened = open_backend(load_graph(self.config), self.config.backend, self.config.precision)
-        self.backend_name, self.precision = opened.name, opened.precision
-        self._lidar = BetweenBeams(opened, self.config)
+        #: The model that was named, or under `auto` the one that is tried first.
+        self.preferred = load_pipeline(model_names(self.config)[0], self.config)
+        self.backend_name, self.precision = (
+            self.preferred.backend.name,
+            self.preferred.backend.precision,
+        )
+        #: Called before `auto` loads `surface`, which can mean compiling, or building an engine.
+        self.on_loading: Callable[[], object] = lambda: None
+        self._surface: Loaded | None = None
+        self._must_say = True
+        #: After a cloud with beams, the next is searched in full at once.
+        self._had_beams = False
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """Every valid measured point, byte for byte and in order, then the generated points."""
         return self.run(points).points
 
-    def run(self, points: np.ndarray, origin: Sequence[float] | None = None) -> Result:
-        """The same, with what happened. `origin` overrides the configured one for this cloud."""
+    def run(
+        self,
+        points: np.ndarray,
+        origin: Sequence[float] | None = None,
+        boxes: ArrayLike | None = None,
+    ) -> Result:
+        """The same, with what happened.
+
+        `origin` overrides the configured one for this cloud. With `boxes` (M, 7), which are
+        x y z length width height yaw in the cloud's frame, points are added inside them only.
+        """
         watch = Stopwatch()
         sensor = self.config if origin is None else UpsampleConfig.checked(origin=origin)
         cloud = SensorCloud.of(points, sensor.origin)
+        about_sensor = None if boxes is None else as_boxes(boxes) - np.r_[cloud.origin, np.zeros(4)]
         watch.lap("read")
 
-        new = self._lidar(cloud, watch)
-        xyz, source_index = new or NOTHING
-        placed = xyz + cloud.origin[:, None] if cloud.origin.any() else xyz
-        merged = with_generated(cloud.records, placed, source_index)
+        model, reason, (new, moved) = None, None, Densified(NOTHING)
+        try:
+            model, (new, moved) = self._densify(cloud, about_sensor, watch)
+        except _Declined as declined:
+            reason = str(declined)
+        object_id = np.full(len(new.source_index), NO_BOX, np.int32)
+        if about_sensor is not None:
+            object_id = box_index(new.xyz, about_sensor)
+            inside = object_id != NO_BOX
+            new, object_id = (
+                Generated(new.xyz[:, inside], new.source_index[inside]),
+                object_id[inside],
+            )
+        merged = with_generated(cloud.records, cloud.in_frame(new.xyz), new.source_index)
+        for column, values in zip(coordinates(merged), cloud.in_frame(moved.xyz), strict=True):
+            column[moved.source_index] = values
         watch.lap("merge")
         return Result(
-            points=merged,
-            n_measured=len(cloud.records),
-            source_index=source_index,
-            object_id=np.full(len(source_index), -1, np.int32),
-            model="lidar" if new else None,
-            reason=None if new else _why_not(cloud),
-            timings=watch.timings(),
+            merged, len(cloud.records), new.source_index, object_id, model, reason, watch.timings()
         )
 
     def warm_up(self) -> None:
-        """Run once on a made-up scan, so that the first real one is no slower than the rest."""
-        azimuth, slope = np.meshgrid(np.linspace(-3.14, 3.14, 1800), np.linspace(-0.25, 0.25, 16))
-        self.run(
-            10 * np.stack([np.cos(azimuth), np.sin(azimuth), slope], -1).reshape(-1, 3), (0, 0, 0)
+        """Run once on a made-up cloud, so that the first real one is no slower than the rest.
+
+        Under `auto` this is a scan: `surface` is loaded by the first cloud that needs it.
+        """
+        columns = 32 if isinstance(self.preferred.pipeline, WithoutBeams) else 1800
+        azimuth, slope = np.meshgrid(
+            np.linspace(-3.14, 3.14, columns), np.linspace(-0.25, 0.25, 16)
         )
+        wall = 10 * np.stack([np.cos(azimuth), np.sin(azimuth), slope], -1).reshape(-1, 3)
+        self.run(wall, (0, 0, 0))
+
+    def _densify(
+        self, cloud: SensorCloud, boxes: np.ndarray | None, watch: Stopwatch
+    ) -> tuple[str, Densified]:
+        _decline_for(recognition.why_degenerate(cloud))
+        name, pipeline, _ = self.preferred
+        if isinstance(pipeline, WithoutBeams):
+            return name, pipeline(cloud, boxes, watch)
+
+        is_auto = self.config.model == "auto"
+        is_camera = is_auto and recognition.is_from_camera(cloud)
+        if not is_camera and (not is_auto or self._had_beams or recognition.may_have_beams(cloud)):
+            new = pipeline(cloud, watch)
+            self._had_beams = new is not None
+            if new is not None:
+                return name, Densified(new)
+        if not is_auto:
+            raise _Declined(recognition.why_no_beams(cloud))
+
+        if not self._surface:
+            self.on_loading()
+            self._surface = load_pipeline("surface", self.config)
+        if not is_camera:
+            _decline_for(recognition.why_not_a_surface(cloud))
+        if self._must_say:
+            _log.info("model=auto takes surface for clouds without beams")
+            self._must_say = False
+        watch.lap("beams")
+        assert isinstance(self._surface.pipeline, WithoutBeams)
+        return self._surface.name, self._surface.pipeline(cloud, boxes, watch)
 
 
-def _why_not(cloud: SensorCloud) -> str:
-    if len(cloud.records) < FEWEST_POINTS:
-        return f"too few points to show a surface: fewer than {FEWEST_POINTS}"
-    if np.median(np.abs(cloud.values[:2]).max(0)) > FARTHEST_M:
-        return (
-            f"most points are over {FARTHEST_M:.0f} m from the sensor: convert them to metres, "
-            "or set origin to the sensor's place"
-        )
-    return (
-        "no beams found: lidar needs three or more beams of one spinning sensor, with z along its "
-        "axis; if the cloud is not in the sensor's frame, set origin"
-    )
+def _decline_for(reason: str | None) -> None:
+    if reason:
+        raise _Declined(reason)

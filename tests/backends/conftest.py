@@ -44,15 +44,20 @@ def point_graph():
     return PointGraph().eval()
 
 
-@pytest.fixture(params=["points", "lidar"])
+@pytest.fixture(params=["points", "lidar", "surface", "pufm", "pufm_w_attn"])
 def graph(request):
     if request.param == "points":
         return request.getfixturevalue("point_graph")
     pytest.importorskip("pydantic")
-    from pc_enhance.pipelines.upsampler import load_graph
-
     from pc_enhance.config import UpsampleConfig
+    from pc_enhance.pipelines.loading import load_graph
 
+    if request.param.startswith("pufm"):
+        path = request.getfixturevalue("pufm_file")(request.param)
+        graph = load_graph(UpsampleConfig(model=str(path), steps=1))
+        # Each bucket takes seconds to build, or to compare with the CPU.
+        graph.buckets = graph.buckets[:1]
+        return graph
     return load_graph(UpsampleConfig(model=request.param))
 
 

@@ -84,7 +84,7 @@ def types_of(model):
 @pytest.mark.parametrize("precision", ["float32", "float16"])
 def test_exports_match_pytorch_at_other_batch_sizes(graph, assert_matches, precision):
     run = in_onnxruntime(export_onnx(graph, half=precision == "float16"))
-    for rows in (1, 37):
+    for rows in (1, min(37, graph.cpu_chunk + 1)):
         assert_matches(run, graph, rows, precision)
 
 

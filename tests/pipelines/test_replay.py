@@ -9,9 +9,10 @@ from pc_enhance.backends.buckets import padded_count
 from pc_enhance.backends.cpu import CpuBackend
 from pc_enhance.config import UpsampleConfig
 from pc_enhance.pipelines.between_beams import BetweenBeams
+from pc_enhance.pipelines.loading import load_graph
+from pc_enhance.pipelines.on_surfaces import OnSurfaces
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stopwatch import Stopwatch
-from pc_enhance.pipelines.upsampler import load_graph
 from pc_enhance.simulation.room import room_scan
 
 
@@ -60,3 +61,14 @@ def test_the_fast_sort_is_torchs_stable_sort(seed):
     keys = torch.randint(64, (1000 * seed,), generator=generator) << (KEY_BITS - 6)
     for found, expected in zip(sort_keys(keys), torch.sort(keys, stable=True), strict=True):
         assert torch.equal(found, expected)
+
+
+def test_surface_recorded_on_one_cloud_serves_another(monkeypatch, sphere):
+    monkeypatch.setattr("pc_enhance.backends.cpu.has_onednn", lambda: False)
+    config = UpsampleConfig(model="surface", ratio=2, steps=2)
+    graph = load_graph(config)
+    pipelines = [OnSurfaces(kind(graph, False), config) for kind in (Recording, CpuBackend)]
+    for cloud in (SensorCloud.of(sphere(500)), SensorCloud.of(sphere(700, seed=1))):
+        found, expected = (run(cloud, None, Stopwatch()).new for run in pipelines)
+        assert np.quantile(np.abs(found.xyz - expected.xyz), 0.99) < 1e-3
+        assert found.source_index.max() < len(cloud.records)

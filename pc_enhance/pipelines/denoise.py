@@ -1,0 +1,23 @@
+"""Moving measured points onto the surface that the new points describe."""
+
+import torch
+from torch import Tensor
+
+from pc_enhance.models.pufm.local_frames import TINY, dot, fit_plane, neighbour_offsets
+from pc_enhance.ops.points import nearest_neighbours
+
+_NEIGHBOURS = 16
+_ROWS = 65_536
+
+
+def onto_surface(points: Tensor, surface: Tensor) -> Tensor:
+    """(N, 3), (M, 3) -> (N, 3): each point on the plane of its nearest points of `surface`."""
+    around = nearest_neighbours(surface[None], points[None], _NEIGHBOURS)
+    moved = []
+    for part, near in zip(points.split(_ROWS), around.split(_ROWS, 1), strict=True):
+        offsets = neighbour_offsets(surface[None], part[None], near)
+        distance = dot(offsets, offsets).sqrt()
+        scale = distance.mean(0) + TINY
+        centre, normal = fit_plane(offsets / scale, 1 / (0.5 + distance / scale))
+        moved.append(part + (normal * dot(centre, normal) * scale).T)
+    return torch.cat(moved)

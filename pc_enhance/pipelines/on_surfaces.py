@@ -1,0 +1,91 @@
+"""The `surface` model from end to end: seeds, flow, and holding back what it distrusts."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from pc_enhance.backends.base import Backend
+from pc_enhance.config import UpsampleConfig
+from pc_enhance.models.pufm.flow import euler
+from pc_enhance.models.pufm.local_frames import TINY
+from pc_enhance.models.pufm.surface_flow import Measured, Step, velocity_at
+from pc_enhance.models.pufm.surface_graph import SurfaceGraph
+from pc_enhance.ops.points import nearest_neighbours
+from pc_enhance.pipelines.stages import Replayed
+from pc_enhance.pipelines.strays import strays, typical
+from pc_enhance.pipelines.without_beams import WithoutBeams
+
+#: New points in one pass. It bounds the memory that their neighbourhoods take.
+_BATCH = {"cpu": 2 * SurfaceGraph.cpu_chunk, "cuda": SurfaceGraph.buckets[-1]}
+#: In spacings: the farthest that a new point goes from a measured one, if trusted and if not.
+_FARTHEST, _HELD = 1.5, 0.05
+#: In the neighbours' own mean heights.
+_HIGHEST = 5.0
+
+
+class OnSurfaces(WithoutBeams):
+    live_budget = 6_000
+
+    def __init__(self, backend: Backend, config: UpsampleConfig) -> None:
+        super().__init__(backend, config)
+        self._stage = Replayed(backend)
+
+    def _generate(
+        self, xyz: Tensor, sources: Tensor, camera: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        backend, count = self._backend, len(sources) * (self._config.ratio - 1)
+        given = (*_padded(xyz, sources, backend), torch.tensor(len(xyz)), camera)
+        new, nearest = self._stage(
+            self._flow, *(x if x is None else backend.upload(x) for x in given)
+        )
+        new, nearest = backend.download(new[:count], nearest[:count])
+        return new, nearest
+
+    def _flow(
+        self, xyz: Tensor, sources: Tensor, real: Tensor, camera: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        ratio, steps = self._config.ratio, self._config.steps or SurfaceGraph.default_steps
+        measured = Measured.of(xyz[None])
+        confidences: list[Tensor] = []
+
+        def velocity(state: Tensor, t: float) -> Tensor:
+            step, rows = Step(t, steps, ratio), _BATCH[xyz.device.type]
+            moving, confidence = velocity_at(self._network, measured, state, step, rows)
+            confidences[:] = confidence
+            return moving
+
+        new = euler(velocity, measured.seeds(sources, ratio), steps)
+        nearest = nearest_neighbours(xyz[None], new, 1).flatten()
+        is_real = torch.arange(len(xyz), device=xyz.device) < real
+        lone, usual = strays(measured, is_real, camera), typical(measured.spacing[0], is_real)
+
+        offset, reach = (
+            _flattened(new[0] - xyz[nearest], measured, nearest),
+            measured.reach[0, nearest],
+        )
+        distance = offset.norm(dim=1) + TINY
+        trusted = (confidences[0] >= self._config.min_confidence) & (distance < _FARTHEST * reach)
+        held = (_HELD * reach.minimum(usual) / distance).clamp(max=1)
+        return xyz[nearest] + offset * held.where(lone[nearest] | ~trusted, 1)[:, None], nearest
+
+    def _network(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        out = self._backend(dict(zip(SurfaceGraph.input_names, inputs, strict=True)))
+        return out["velocity"], out["confidence"]
+
+
+def _flattened(offset: Tensor, measured: Measured, nearest: Tensor) -> Tensor:
+    """Limits heights over the tangent plane to what the neighbours show: planes stay planes."""
+    normal = measured.frames[0, nearest, 2]
+    highest = _HIGHEST * (measured.roughness * measured.spacing)[0, nearest]
+    height = (offset * normal).sum(1)
+    return offset - normal * (height - height.clamp(-highest, highest))[:, None]
+
+
+def _padded(xyz: Tensor, sources: Tensor, backend: Backend) -> tuple[Tensor, Tensor]:
+    """To the back end's sizes, with points and sources too far away to be anyone's neighbours."""
+    more_sources = backend.padded(len(sources)) - len(sources)
+    more_points = backend.padded(len(xyz) + (more_sources > 0)) - len(xyz)
+    if not more_points:
+        return xyz, sources
+    far = 8 * xyz.abs().max() * (1 + torch.arange(more_points)[:, None] / more_points)
+    return torch.cat([xyz, far.expand(-1, 3)]), pad(sources, (0, more_sources), value=len(xyz))

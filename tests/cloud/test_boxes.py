@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from pc_enhance.cloud.boxes import MAX_BOXES, as_boxes, box_index
+from pc_enhance.errors import CloudError
+from pc_enhance.io.boxes import read_boxes
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_point_gets_the_first_box_that_holds_it(seed):
+    rng = np.random.default_rng(seed)
+    xyz = rng.uniform(-5, 5, (3, 3000))
+    boxes = np.c_[rng.uniform(-4, 4, (9, 3)), rng.uniform(1, 6, (9, 3)), rng.uniform(-7, 7, 9)]
+    boxes[0, 3], boxes[1, 6] = 0, np.nan
+    expected = np.full(3000, -1)
+    for number in range(8, 1, -1):
+        x, y, z = xyz - boxes[number, :3, None]
+        turned = (x + 1j * y) * np.exp(-1j * boxes[number, 6])
+        expected[(np.abs([turned.real, turned.imag, z]).T <= boxes[number, 3:6] / 2).all(1)] = (
+            number
+        )
+    assert len(set(expected)) > 4
+    np.testing.assert_array_equal(box_index(xyz, boxes), expected)
+
+
+@pytest.mark.parametrize(
+    ("boxes", "cause"),
+    [
+        (np.ones((2, 6)), r"\(M, 7\)"),
+        ([["car"] * 7], "numbers"),
+        (np.ones((MAX_BOXES + 1, 7)), "limit"),
+    ],
+)
+def test_bad_boxes_name_the_cause(boxes, cause):
+    with pytest.raises(CloudError, match=cause):
+        as_boxes(boxes)
+
+
+def test_box_files(tmp_path):
+    path = tmp_path / "a.txt"
+    path.write_text("# boxes\n1 2 3 4 5 6 0.5 Car\r\n\n1,2,3,4,5,6,7\n")
+    assert read_boxes(path)[:, 6].tolist() == [0.5, 7]
+    path.write_text("")
+    assert read_boxes(path).shape == (0, 7)
+    path.write_text("1 2 3 4 5 6 7\n1 2 3\n")
+    with pytest.raises(CloudError, match=r"a\.txt: line 2"):
+        read_boxes(path)
