@@ -1,4 +1,4 @@
-"""Train the lidar model from a config.
+"""Train a model from a config.
 
 Run the same command again to resume a run that was stopped.
 """
@@ -21,9 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out",
         type=Path,
-        default=Path("runs/lidar"),
         metavar="DIR",
-        help="The folder for the checkpoint and the weights. Default: runs/lidar.",
+        help="The folder for the checkpoint and the weights. Default: runs/CONFIG.",
     )
 
 
@@ -31,4 +30,5 @@ def run(args: argparse.Namespace) -> None:
     from pc_enhance.training.recipe import load_recipe
     from pc_enhance.training.trainer import train
 
-    print(train(load_recipe(args.config), args.data_root, args.out))
+    folder = args.out or Path("runs", Path(args.config).stem)
+    print(train(load_recipe(args.config), args.data_root, folder))

@@ -22,6 +22,7 @@ from pc_enhance.models.pufm.lidar_inputs import (
     seed_fractions,
 )
 from pc_enhance.models.pufm.midpoints import midpoints
+from pc_enhance.models.pufm.surface_flow import Measured
 from pc_enhance.pipelines.between_beams import BetweenBeams
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stopwatch import Stopwatch
@@ -82,4 +83,18 @@ def baselines(ratio: int) -> dict[str, Method]:
         "interpolation": interpolation(ratio),
         "interpolation, steps to 10%": interpolation(ratio, 0.1),
         "interpolation, steps to 3%": interpolation(ratio, 0.03),
+    }
+
+
+def for_shapes(ratio: int) -> dict[str, Method]:
+    """The starts of the two flows: the paper's, without the measured points, and `surface`'s."""
+
+    def tangent_planes(xyz: np.ndarray) -> np.ndarray:
+        measured = Measured.of(torch.from_numpy(xyz).float()[None])
+        return np.vstack([xyz, measured.seeds(torch.arange(len(xyz)), ratio)[0].numpy()])
+
+    with_measured = neighbour_midpoints(ratio)
+    return {
+        "midpoints": lambda xyz: with_measured(xyz)[len(xyz) :],
+        "tangent planes": tangent_planes,
     }

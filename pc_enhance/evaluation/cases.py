@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pc_enhance.cloud.records import take
+from pc_enhance.cloud.records import measured, take, xyz_of
 from pc_enhance.errors import CloudError
+from pc_enhance.evaluation import beam_metrics
 from pc_enhance.io.files import blaming, point_files, read_points
 from pc_enhance.pipelines.beams.lines import OFF_BEAM
 from pc_enhance.pipelines.beams.recovery import MIN_BEAMS
@@ -23,6 +24,10 @@ class Case(NamedTuple):
     given: np.ndarray  # records
     withheld: np.ndarray  # (M, 3)
     beam_spacing: float  # radians, in the full scan
+
+    def score(self, output: np.ndarray) -> dict[str, float]:
+        given = xyz_of(measured(self.given))
+        return beam_metrics.score(given, output, self.withheld, self.beam_spacing)
 
 
 def thin(name: str, points: np.ndarray, ratio: int) -> Case:
@@ -48,16 +53,20 @@ def load_cases(path: Path, ratio: int, columns: int | None = None) -> Iterator[C
     for file in point_files(path / "input" if is_benchmark else path):
         points = read_points(file, columns)
         if is_benchmark:
-            yield Case(file.name, points, *_read_truth(path / "truth" / f"{file.stem}.npz"))
+            truth = read_truth(path / "truth" / f"{file.stem}.npz", "withheld", "beam_spacing")
+            yield Case(file.name, points, truth["withheld"], float(truth["beam_spacing"]))
         else:
             with blaming(file):
                 yield thin(file.name, points, ratio)
 
 
-def _read_truth(path: Path) -> tuple[np.ndarray, float]:
+def read_truth(path: Path, *needed: str) -> dict[str, np.ndarray]:
     with blaming(path):
         try:
-            with np.load(path) as truth:
-                return truth["withheld"], float(truth["beam_spacing"])
-        except (KeyError, ValueError, EOFError, zipfile.BadZipFile):
-            raise CloudError("does not hold the arrays withheld and beam_spacing") from None
+            with np.load(path) as file:
+                truth = dict(file)
+        except (ValueError, TypeError, EOFError, zipfile.BadZipFile):
+            raise CloudError("is not a readable .npz file") from None
+        if not truth.keys() >= set(needed):
+            raise CloudError(f"does not hold the arrays {' and '.join(needed)}")
+    return truth

@@ -51,12 +51,18 @@ class Scene:
         self._embree = EmbreeScene()
         self._mesh = TriangleMesh(self._embree, triangles)
 
+    def cast(
+        self, origins: np.ndarray, directions: np.ndarray, pose: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Embree's hits for rays (N, 3) in the frame of a sensor at `pose` (4, 4)."""
+        origins = (origins @ pose[:3, :3].T + pose[:3, 3]).astype(np.float32)
+        return self._embree.run(origins, (directions @ pose[:3, :3].T).astype(np.float32), output=1)
+
     def scan(self, lidar: Lidar, pose: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """One sweep, in the frame of a sensor at `pose` (4, 4)."""
         origins, directions = lidar.rays()
-        origins = (origins @ pose[:3, :3].T + pose[:3, 3]).astype(np.float32)
+        hits = self.cast(origins, directions, pose)
         directions = (directions @ pose[:3, :3].T).astype(np.float32)
-        hits = self._embree.run(origins, directions, output=1)
         hit = hits["primID"] >= 0
         reflectivity, dropout, roughness = self._materials[hits["primID"]].T
         normals = np.where(hit[:, None], hits["Ng"], 1)

@@ -41,8 +41,8 @@ def restore_checkpoint(
     check_version(
         path, state.get("format_version") if isinstance(state, dict) else None, FORMAT_VERSION
     )
-    saved = Recipe.checked(**state["recipe"])
-    if changed := [name for name, value in recipe if getattr(saved, name) != value]:
+    saved = state["recipe"]
+    if changed := [name for name, value in recipe.model_dump().items() if saved.get(name) != value]:
         raise ConfigError(
             f"{path}: belongs to a run with other settings ({', '.join(changed)}); "
             "use that config, or another output folder"

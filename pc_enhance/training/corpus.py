@@ -8,19 +8,19 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from pc_enhance.errors import CloudError, ConfigError
-from pc_enhance.io.files import read_points
-from pc_enhance.training.recipe import Recipe, Source
+from pc_enhance.errors import CloudError
+from pc_enhance.training.recipe import LidarRecipe, ScanSource
+from pc_enhance.training.sources import draw_source, matching, props, read_scan
 from pc_enhance.training.withheld import DenseScan, Examples, augment, withhold
 
 _log = logging.getLogger(__name__)
 
 
 class Corpus:
-    def __init__(self, recipe: Recipe, root: Path) -> None:
+    def __init__(self, recipe: LidarRecipe, root: Path) -> None:
         self._recipe = recipe
         # Every pattern is checked before the slow part starts.
-        files = [_matching(root, source.files) for source in recipe.sources]
+        files = [matching(root, source.files) for source in recipe.sources]
         self._scans = [
             list(_read(paths) if paths else _simulate(source, root, [recipe.seed, number]))
             for number, (source, paths) in enumerate(zip(recipe.sources, files, strict=True))
@@ -46,8 +46,7 @@ class Corpus:
         return [batches[index] for index in rng.permutation(len(batches))]
 
     def _draw(self, ratio: int, rng: np.random.Generator) -> Examples | None:
-        weights = np.array([source.weight for source in self._recipe.sources])
-        number = rng.choice(len(weights), p=weights / weights.sum())
+        number = draw_source(self._recipe.sources, rng)
         scans, source = self._scans[number], self._recipe.sources[number]
         dense, reshape = scans[rng.integers(len(scans))], rng.random() < source.reshape
         # Strides teach wide gaps on real scenes, as long as five beams are left.
@@ -56,39 +55,18 @@ class Corpus:
         return augment(examples, reshape, rng) if examples else None
 
 
-def _matching(root: Path, patterns: tuple[str, ...]) -> list[Path]:
-    files = []
-    for pattern in patterns:
-        whole = (root / pattern).absolute()
-        found = sorted(Path(whole.anchor).glob(str(whole.relative_to(whole.anchor))))
-        if not found:
-            raise ConfigError(f"{root / pattern}: no such files; --data-root sets the folder")
-        files += found
-    return files
-
-
 def _read(paths: list[Path]) -> Iterator[DenseScan]:
     for path in tqdm(paths, "reading", unit="scan", disable=None):
-        if path.suffix.lower() == ".pcd":
-            from pypcd4 import PointCloud
-
-            points = PointCloud.from_path(path).pc_data
-        else:
-            points = read_points(path)
-        if scan := DenseScan.of(points):
+        if scan := DenseScan.of(read_scan(path)):
             yield scan
         else:
             _log.warning("%s: no beams found, so it is left out", path)
 
 
-def _simulate(source: Source, root: Path, seed: list[int]) -> Iterator[DenseScan]:
+def _simulate(source: ScanSource, root: Path, seed: list[int]) -> Iterator[DenseScan]:
     from pc_enhance.simulation.drive import random_scan
-    from pc_enhance.simulation.scene import load_props
 
-    road_users, objects = (
-        load_props(_matching(root, (f"{folder}/**/*.ply",))) if folder else []
-        for folder in (source.road_users, source.objects)
-    )
+    road_users, objects = props(source, root)
     for number in tqdm(range(source.simulate), "simulating", unit="scan", disable=None):
         rng = np.random.default_rng([*seed, number])
         if scan := DenseScan.of(random_scan(rng, road_users, objects)):

@@ -1,19 +1,23 @@
 """A training run's configuration."""
 
 from pathlib import Path
+from typing import Annotated, Literal
 
 import yaml
-from pydantic import Field, NonNegativeFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from pc_enhance.config import Ratio, Settings
+from pc_enhance.config import MAX_RATIO, LidarRatio, Settings
 from pc_enhance.errors import ConfigError
 from pc_enhance.models.pufm.lidar import LidarConfig
+from pc_enhance.models.pufm.surface import SurfaceConfig
+from pc_enhance.models.pufm.unet import PATCH, RATIO, PufmConfig
+from pc_enhance.training.alignment import Alignment
 
 _SHIPPED = Path(__file__).with_name("configs")
 
 
 class Source(Settings):
-    """Full scans to withhold beams from: files, or simulated ones."""
+    """Dense clouds to learn from: files, or simulated ones."""
 
     #: Patterns under the data root.
     files: tuple[str, ...] = ()
@@ -23,8 +27,6 @@ class Source(Settings):
     objects: str | None = None
     #: How often it is drawn, against the other sources.
     weight: float = Field(default=1.0, gt=0, allow_inf_nan=False)
-    #: The share of its examples that are thinned further and rescaled, to look like other sensors.
-    reshape: float = Field(default=0.0, ge=0, le=1)
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> "Source":
@@ -33,19 +35,91 @@ class Source(Settings):
         return self
 
 
+class ScanSource(Source):
+    #: The share of its examples that are thinned further and rescaled, to look like other sensors.
+    reshape: float = Field(default=0.0, ge=0, le=1)
+
+
+class PatchSource(Source):
+    """Its files are meshes, depth images, point files, or the .h5 patches of PU-GAN and PU1K."""
+
+    sensor: Literal["depth_camera", "lidar"] = "depth_camera"
+    #: Take an .h5 file's own sparse patches, where the paper draws them from the dense ones.
+    stored_input: bool = False
+
+
 class Recipe(Settings):
-    network: LidarConfig = LidarConfig()
-    sources: tuple[Source, ...] = Field(min_length=1)
-    #: The share of each round that is spent on each ratio.
-    ratios: dict[Ratio, NonNegativeFloat] = Field(default={2: 0.1, 4: 0.75, 8: 0.15}, min_length=1)
+    model: str
+    network: Settings
     seed: int = Field(default=0, ge=0)
-    #: A round draws fresh columns from thinned scans, learns each once, and saves a checkpoint.
+    #: A round draws fresh examples, learns each once, and saves a checkpoint.
     rounds: int = Field(ge=1)
+    optimizer: Literal["muon", "adam"] = "muon"
+    learning_rate: float = Field(default=0.004, gt=0, lt=1)
+    weight_decay: float = Field(default=0.02, ge=0, lt=1)
+
+
+class LidarRecipe(Recipe):
+    model: Literal["lidar"] = "lidar"
+    network: LidarConfig = LidarConfig()
+    sources: tuple[ScanSource, ...] = Field(min_length=1)
+    #: The share of each round that is spent on each ratio.
+    ratios: dict[LidarRatio, NonNegativeFloat] = Field(
+        default={2: 0.1, 4: 0.75, 8: 0.15}, min_length=1
+    )
     scans_per_round: int = Field(default=64, ge=1)
     columns_per_scan: int = Field(default=10_240, ge=8)
     batch: int = Field(default=4096, ge=8)
-    learning_rate: float = Field(default=0.004, gt=0, lt=1)
-    weight_decay: float = Field(default=0.02, ge=0, lt=1)
+
+
+class PatchRecipe(Recipe):
+    sources: tuple[PatchSource, ...] = Field(min_length=1)
+    #: Names of files that the sources match, and that are not trained on.
+    held_out: tuple[str, ...] = ()
+    alignment: Alignment = "emd"
+    ratios: dict[Annotated[int, Field(ge=2, le=MAX_RATIO)], PositiveFloat] = Field(
+        default={2: 0.06, 4: 0.74, 8: 0.1, 16: 0.06, 32: 0.04}, min_length=1
+    )
+    #: The points of a dense patch, and the patches of a batch.
+    patch: int = Field(default=2560, ge=256, le=16_384)
+    batch: int = Field(default=1, ge=1)
+    batches_per_round: int = Field(default=400, ge=1)
+
+    @model_validator(mode="after")
+    def _divides(self) -> "PatchRecipe":
+        if any(self.patch % ratio for ratio in self.ratios):
+            raise ValueError("patch must be a multiple of each ratio")
+        return self
+
+
+class SurfaceRecipe(PatchRecipe):
+    model: Literal["surface"] = "surface"
+    network: SurfaceConfig = SurfaceConfig()
+    #: paper is flow matching alone. sampler adds the error that the Euler steps leave.
+    objective: Literal["sampler", "paper"] = "sampler"
+
+
+class PufmRecipe(PatchRecipe):
+    """The defaults are the paper's."""
+
+    model: Literal["pufm"] = "pufm"
+    network: PufmConfig = PufmConfig()
+    times: Literal["cosine", "uniform"] = "cosine"
+    ratios: dict[Annotated[int, Field(ge=RATIO, le=RATIO)], PositiveFloat] = Field(
+        default={RATIO: 1.0}, min_length=1
+    )
+    patch: int = Field(default=PATCH, ge=PATCH, le=16_384)
+    batch: int = Field(default=32, ge=1)
+    optimizer: Literal["muon", "adam"] = "adam"
+    learning_rate: float = Field(default=1e-4, gt=0, lt=1)
+    weight_decay: float = Field(default=0.0, ge=0, lt=1)
+
+
+RECIPES: dict[str, type[Recipe]] = {
+    "lidar": LidarRecipe,
+    "surface": SurfaceRecipe,
+    "pufm": PufmRecipe,
+}
 
 
 def load_recipe(name_or_path: str) -> Recipe:
@@ -58,6 +132,9 @@ def load_recipe(name_or_path: str) -> Recipe:
         values = yaml.safe_load(path.read_bytes())
         if not isinstance(values, dict):
             raise ConfigError("must be a mapping of settings")
-        return Recipe.checked(**{str(name): value for name, value in values.items()})
+        model = values.get("model", "lidar")
+        if not isinstance(model, str) or model not in RECIPES:
+            raise ConfigError(f"model: choose {', '.join(RECIPES)}, not {model!r}")
+        return RECIPES[model].checked(**{str(name): value for name, value in values.items()})
     except (yaml.YAMLError, ConfigError) as error:
         raise ConfigError(f"{path}: {' '.join(str(error).split())}") from None

@@ -13,11 +13,10 @@ from tqdm import tqdm
 from pc_enhance.backends.cpu import has_native_bfloat16
 from pc_enhance.errors import ConfigError, PcEnhanceError
 from pc_enhance.io.atomic import replacing
-from pc_enhance.models.pufm.lidar import LidarNet
+from pc_enhance.models.network import KINDS, name_of
 from pc_enhance.models.weights import weight_file_bytes
 from pc_enhance.training.checkpoint import restore_checkpoint, save_checkpoint
-from pc_enhance.training.corpus import Corpus
-from pc_enhance.training.lidar_loss import lidar_loss
+from pc_enhance.training.courses import COURSES, Batches
 from pc_enhance.training.recipe import Recipe
 
 _log = logging.getLogger(__name__)
@@ -27,9 +26,11 @@ _WARM_UP, _COOL_DOWN = 0.005, 0.8
 
 def train(recipe: Recipe, data_root: Path, folder: Path) -> Path:
     """Run, or go on from the checkpoint in `folder`. Returns the weight file."""
-    checkpoint, weights = folder / "checkpoint.pt", folder / "lidar.safetensors"
     torch.manual_seed(recipe.seed)
-    net = LidarNet(recipe.network)
+    course, net = COURSES[recipe.model], KINDS[recipe.model].build(recipe.network)
+    if course.uses_gpu and torch.cuda.is_available():
+        net.cuda()
+    checkpoint, weights = folder / "checkpoint.pt", folder / f"{name_of(net)}.safetensors"
     optimizers = _optimizers(net, recipe)
     done = 0
     if checkpoint.exists():
@@ -40,7 +41,7 @@ def train(recipe: Recipe, data_root: Path, folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
 
     if done < recipe.rounds:
-        corpus = Corpus(recipe, data_root)
+        corpus = course.corpus(recipe, data_root)
         rounds = range(done, recipe.rounds)
         bar = tqdm(rounds, "training", recipe.rounds, initial=done, unit="round", disable=None)
         for number in bar:
@@ -56,6 +57,8 @@ def train(recipe: Recipe, data_root: Path, folder: Path) -> Path:
 
 def _optimizers(net: nn.Module, recipe: Recipe) -> list[Optimizer]:
     """Muon for the hidden layers, where it learns more from each batch; AdamW for the rest."""
+    if recipe.optimizer == "adam":
+        return [torch.optim.AdamW(net.parameters(), weight_decay=recipe.weight_decay)]
     if not hasattr(torch.optim, "Muon"):
         raise ConfigError(f"training needs torch 2.9 or later, not {torch.__version__}")
     hidden: list[nn.Parameter] = []
@@ -70,7 +73,7 @@ def _optimizers(net: nn.Module, recipe: Recipe) -> list[Optimizer]:
 
 
 def _run_round(
-    number: int, recipe: Recipe, corpus: Corpus, net: LidarNet, optimizers: list[Optimizer]
+    number: int, recipe: Recipe, corpus: Batches, net: nn.Module, optimizers: list[Optimizer]
 ) -> str:
     # Seeded by its number alone, so that a resumed run draws what an unbroken one would.
     rng = np.random.default_rng([recipe.seed, number])
@@ -81,7 +84,7 @@ def _run_round(
         progress = (number + (step + 0.5) / len(batches)) / recipe.rounds
         rate = recipe.learning_rate * min(progress / _WARM_UP, 1, (1 - progress) / _COOL_DOWN)
         with torch.autocast("cpu", torch.bfloat16, enabled=in_bfloat16):
-            figures = lidar_loss(net, batch, generator)
+            figures = COURSES[recipe.model].loss(recipe, net, batch, generator)
         net.zero_grad()
         figures["loss"].backward()
         if not nn.utils.clip_grad_norm_(net.parameters(), 1.0).isfinite():

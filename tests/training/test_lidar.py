@@ -11,7 +11,7 @@ from pc_enhance.models.pufm.lidar_inputs import Centres, Frame, seed_fractions
 from pc_enhance.simulation.room import distance_to_room, room_scan, scan_room
 from pc_enhance.simulation.sensors import SENSORS
 from pc_enhance.training import trainer
-from pc_enhance.training.recipe import Recipe, load_recipe
+from pc_enhance.training.recipe import LidarRecipe, load_recipe
 from pc_enhance.training.withheld import TRUTH_REACH, DenseScan, augment, withhold
 
 pytestmark = pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="needs torch 2.9")
@@ -74,8 +74,8 @@ def test_a_stopped_run_resumes_to_the_same_weights(root, trained, tmp_path, monk
 
     monkeypatch.setattr(trainer, "_run_round", stop_once)
     with pytest.raises(KeyboardInterrupt):
-        trainer.train(Recipe(**SMALL), root, tmp_path)
-    resumed = Upsampler(trainer.train(Recipe(**SMALL), root, tmp_path))
+        trainer.train(LidarRecipe(**SMALL), root, tmp_path)
+    resumed = Upsampler(trainer.train(LidarRecipe(**SMALL), root, tmp_path))
     assert started == [0, 1, 1, 2]
     states = [torch.load(path / "checkpoint.pt")["network"] for path in (tmp_path, trained.parent)]
     torch.testing.assert_close(*states, rtol=0, atol=0)
@@ -84,13 +84,13 @@ def test_a_stopped_run_resumes_to_the_same_weights(root, trained, tmp_path, monk
 
 def test_another_runs_files_are_never_replaced(root, trained, tmp_path):
     with pytest.raises(ConfigError, match=r"other settings \(rounds\)"):
-        trainer.train(Recipe(**SMALL | {"rounds": 9}), root, trained.parent)
+        trainer.train(LidarRecipe(**SMALL | {"rounds": 9}), root, trained.parent)
     (tmp_path / "lidar.safetensors").write_text("mine")
     with pytest.raises(ConfigError, match="without a checkpoint"):
-        trainer.train(Recipe(**SMALL), root, tmp_path)
+        trainer.train(LidarRecipe(**SMALL), root, tmp_path)
     (tmp_path / "checkpoint.pt").write_text("cut short")
     with pytest.raises(WeightsError, match="not a readable checkpoint"):
-        trainer.train(Recipe(**SMALL), root, tmp_path)
+        trainer.train(LidarRecipe(**SMALL), root, tmp_path)
 
 
 def test_missing_data_is_named(tmp_path):
