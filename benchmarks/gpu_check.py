@@ -79,10 +79,18 @@ def operator_times(_: Path) -> str:
 
 
 def lidar(_: Path) -> str:
+    return on_each_backend(Path(__file__).resolve(), "--compare")
+
+
+def shapes(_: Path) -> str:
+    return on_each_backend(ROOT / "benchmarks/gpu_shapes.py")
+
+
+def on_each_backend(*script: object) -> str:
     if not (find_spec("pydantic") and find_spec("safetensors")):
         return f"{FAILED}: the models need pydantic and safetensors"
     backends = ["cuda", "tensorrt"] if find_spec("tensorrt") else ["cuda"]
-    return call(sys.executable, Path(__file__).resolve(), "--compare", *backends)
+    return call(sys.executable, *script, *backends)
 
 
 def full_scans() -> Iterator[tuple[str, np.ndarray, float]]:
@@ -131,7 +139,8 @@ def compare_with_cpu(backends: list[Any]) -> bool:
 
 
 STEPS: dict[str, Callable[[Path], str]] = {
-    step.__name__: step for step in (cpp_tests, python_tests, lidar, operator_times, sanitizer)
+    step.__name__: step
+    for step in (cpp_tests, python_tests, lidar, shapes, operator_times, sanitizer)
 }
 
 

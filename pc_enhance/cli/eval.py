@@ -1,7 +1,7 @@
 """Score a model on withheld beams or on shapes, beside the non-learned baselines.
 
 A full scan is thinned to one beam in RATIO, densified, and compared with the beams left out.
-Shapes are meshes, or test sets laid out as PU-GAN's and PU1K's are: see docs/benchmarks.md.
+Shapes are meshes, or test sets laid out as PU-GAN's and PU1K's are: see docs/pufm.md.
 """
 
 import argparse
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--protocol",
         choices=("product", "paper"),
         default="product",
-        help="For shapes: paper lets every point move, and scores as the PUFM authors do.",
+        help="For shapes: paper lets PUFM move every point, and scores as its authors do.",
     )
     parser.add_argument(
         "--noise",

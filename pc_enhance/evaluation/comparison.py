@@ -26,10 +26,9 @@ class Scored(Protocol):
 
 
 def model_method(config: UpsampleConfig, for_auto: str, all_move: bool) -> tuple[str, Method]:
-    """The model's name, and the model as a Method. With `all_move`, measured points may move."""
+    """The model's name, and the model as a Method. With `all_move`, PUFM runs as published."""
     model = for_auto if config.model == "auto" else config.model
-    changes = {"model": model, "denoise": config.denoise or all_move}
-    upsampler = Upsampler(**dict(config.model_copy(update=changes)))
+    upsampler = Upsampler(**dict(config.model_copy(update={"model": model})))
     name, pipeline, _ = upsampler.preferred
     if all_move and isinstance(pipeline, ByPatches):
         return name, lambda xyz: pipeline.as_published(torch.from_numpy(xyz).float()).numpy()

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from time import perf_counter
 
 import numpy as np
-from pykdtree.kdtree import KDTree
 from threadpoolctl import threadpool_limits
 
 #: The scan that defines the yardstick, under PC_ENHANCE_DATA.
@@ -22,6 +21,8 @@ def times_ms(function: Callable[[], object], repeats: int, warm_ups: int = 2) ->
 
 def yardstick_ms(scan_xyz: np.ndarray, repeats: int = 15) -> float:
     """pykdtree building a tree and finding each point's 16 neighbours, on two threads."""
+    from pykdtree.kdtree import KDTree
+
     xyz = np.ascontiguousarray(scan_xyz, np.float32)
     with threadpool_limits(2):
         return float(np.median(times_ms(lambda: KDTree(xyz).query(xyz, 16), repeats)))

@@ -1,4 +1,4 @@
-"""Moving measured points onto the surface that the new points describe."""
+"""Moving noisy points onto the surface that the densified cloud describes."""
 
 import torch
 from torch import Tensor
@@ -6,11 +6,18 @@ from torch import Tensor
 from pc_enhance.models.pufm.local_frames import TINY, dot, fit_plane, neighbour_offsets
 from pc_enhance.ops.points import nearest_neighbours
 
-_NEIGHBOURS = 16
+_NEIGHBOURS = 28
 _ROWS = 65_536
 
 
-def onto_surface(points: Tensor, surface: Tensor) -> Tensor:
+def denoised(measured: Tensor, new: Tensor, ratio: int) -> tuple[Tensor, ...]:
+    """(N, 3), (M, 3) -> both, moved."""
+    # As dense as at ratio 4, so that the neighbours span the same area at any higher one.
+    surface = torch.cat([measured, new[:: max(1, (ratio - 1) // 3)]])
+    return _onto_surface(torch.cat([measured, new]), surface).split([len(measured), len(new)])
+
+
+def _onto_surface(points: Tensor, surface: Tensor) -> Tensor:
     """(N, 3), (M, 3) -> (N, 3): each point on the plane of its nearest points of `surface`."""
     around = nearest_neighbours(surface[None], points[None], _NEIGHBOURS)
     moved = []

@@ -24,7 +24,7 @@ _HIGHEST = 5.0
 
 
 class OnSurfaces(WithoutBeams):
-    live_budget = 6_000
+    live_budget = 5_400
 
     def __init__(self, backend: Backend, config: UpsampleConfig) -> None:
         super().__init__(backend, config)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from pykdtree.kdtree import KDTree
 
 from pc_enhance.cloud.records import ring
 from pc_enhance.ops.points import nearest_neighbours
@@ -45,7 +44,7 @@ def may_have_beams(cloud: SensorCloud) -> bool:
     xyz = torch.from_numpy(cloud.values[:3])
     if len(cloud.records) <= _PART:
         return _has_level_neighbours(to_polar(xyz))
-    if len(cloud.records) <= 3 * _PART:
+    if len(cloud.records) <= 2 * _PART:
         return True
     # Wedges keep each beam's density, without which the search joins beams that are close.
     degree = torch.atan2(xyz[1], xyz[0]).rad2deg_().add_(180).int()
@@ -58,6 +57,9 @@ def _has_level_neighbours(points: Polar) -> bool:
     bearings = torch.stack([points.azimuth, points.slope.atan()], 1)[points.usable].numpy()
     if len(bearings) < FEWEST_POINTS:
         return False
+    # Not the point operators: loading numba would slow the start of `lidar`.
+    from pykdtree.kdtree import KDTree
+
     probes = bearings[spread_rows(len(bearings), _PROBES // 4).numpy()]
     offsets = bearings[KDTree(bearings).query(probes, 9)[1][:, 1:]] - probes[:, None]
     sideways, rise = np.abs(offsets).T

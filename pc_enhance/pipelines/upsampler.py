@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from os import PathLike, fspath
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from pc_enhance.cloud.records import coordinates, with_generated
 from pc_enhance.config import BackendName, UpsampleConfig
 from pc_enhance.pipelines import recognition
 from pc_enhance.pipelines.between_beams import NOTHING, Generated
-from pc_enhance.pipelines.loading import Loaded, load_pipeline, model_names
+from pc_enhance.pipelines.loading import load_pipeline, model_names
 from pc_enhance.pipelines.result import Result
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stopwatch import Stopwatch
@@ -49,7 +49,7 @@ class Upsampler:
         )
         #: Called before `auto` loads `surface`, which can mean compiling, or building an engine.
         self.on_loading: Callable[[], object] = lambda: None
-        self._surface: Loaded | None = None
+        self._surface: WithoutBeams | None = None
         self._must_say = True
         #: After a cloud with beams, the next is searched in full at once.
         self._had_beams = False
@@ -111,34 +111,42 @@ class Upsampler:
     def _densify(
         self, cloud: SensorCloud, boxes: np.ndarray | None, watch: Stopwatch
     ) -> tuple[str, Densified]:
-        _decline_for(recognition.why_degenerate(cloud))
+        if reason := recognition.why_degenerate(cloud):
+            raise _Declined(reason)
         name, pipeline, _ = self.preferred
         if isinstance(pipeline, WithoutBeams):
             return name, pipeline(cloud, boxes, watch)
 
-        is_auto = self.config.model == "auto"
-        is_camera = is_auto and recognition.is_from_camera(cloud)
-        if not is_camera and (not is_auto or self._had_beams or recognition.may_have_beams(cloud)):
+        def between_beams() -> Generated | None:
             new = pipeline(cloud, watch)
             self._had_beams = new is not None
-            if new is not None:
-                return name, Densified(new)
+            return new
+
+        is_auto = self.config.model == "auto"
+        is_camera = is_auto and recognition.is_from_camera(cloud)
+        search = not is_camera and (
+            not is_auto or self._had_beams or recognition.may_have_beams(cloud)
+        )
+        if search and (new := between_beams()):
+            return name, Densified(new)
         if not is_auto:
             raise _Declined(recognition.why_no_beams(cloud))
 
-        if not self._surface:
-            self.on_loading()
-            self._surface = load_pipeline("surface", self.config)
-        if not is_camera:
-            _decline_for(recognition.why_not_a_surface(cloud))
+        # First, because looking for scan lines compiles the point operators.
+        surface = self._load_surface()
+        if not is_camera and (reason := recognition.why_not_a_surface(cloud)):
+            # The quick look may have missed beams, and nothing else will use the frame's time.
+            if not search and (new := between_beams()):
+                return name, Densified(new)
+            raise _Declined(reason)
         if self._must_say:
             _log.info("model=auto takes surface for clouds without beams")
             self._must_say = False
         watch.lap("beams")
-        assert isinstance(self._surface.pipeline, WithoutBeams)
-        return self._surface.name, self._surface.pipeline(cloud, boxes, watch)
+        return "surface", surface(cloud, boxes, watch)
 
-
-def _decline_for(reason: str | None) -> None:
-    if reason:
-        raise _Declined(reason)
+    def _load_surface(self) -> WithoutBeams:
+        if not self._surface:
+            self.on_loading()
+            self._surface = cast(WithoutBeams, load_pipeline("surface", self.config).pipeline)
+        return self._surface

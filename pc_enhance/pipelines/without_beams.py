@@ -14,7 +14,7 @@ from pc_enhance.errors import CloudError
 from pc_enhance.pipelines.between_beams import NOTHING, Generated
 from pc_enhance.pipelines.budget import focus
 from pc_enhance.pipelines.cells import spread_rows
-from pc_enhance.pipelines.denoise import onto_surface
+from pc_enhance.pipelines.denoise import denoised
 from pc_enhance.pipelines.recognition import is_from_camera
 from pc_enhance.pipelines.regions import in_region
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
@@ -76,9 +76,11 @@ class WithoutBeams(ABC):
             return Generated(points.numpy().T.astype(float) * scale + centre, context[rows].numpy())
 
         points, nearest = self._generate(measured, sources, camera)
-        new, moved = restored(points, nearest), NOTHING
+        moved = NOTHING
         if config.denoise:
-            moved = restored(onto_surface(measured[sources], points), sources)
+            smoothed, points = denoised(measured, points, config.ratio)
+            moved = restored(smoothed[sources], sources)
+        new = restored(points, nearest)
         watch.lap("model")
         if config.is_limited:
             inside = self._in_region(torch.from_numpy(new.xyz), cloud).numpy()
