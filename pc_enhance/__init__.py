@@ -1,4 +1,4 @@
-"""Densify LiDAR point clouds, leaving the measured points untouched."""
+"""Densify point clouds, leaving the measured points untouched."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -13,7 +13,7 @@ COMMANDS = ("upsample", "eval", "train", "bench", "export", "engine", "doctor")
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="pc_enhance", description="Densify LiDAR point clouds.")
+    parser = argparse.ArgumentParser(prog="pc_enhance", description="Densify point clouds.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name in COMMANDS:

@@ -118,7 +118,7 @@ class Upsampler:
             return name, pipeline(cloud, boxes, watch)
 
         def between_beams() -> Generated | None:
-            new = pipeline(cloud, watch)
+            new = pipeline.near_boxes(cloud, boxes, watch)
             self._had_beams = new is not None
             return new
 

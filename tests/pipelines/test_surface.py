@@ -98,6 +98,13 @@ def test_lidar_spends_a_budget_on_the_widest_gaps(upsampler, room):
     assert np.hypot(*some.T[:2]).min() > np.median(np.hypot(*every.T[:2]))
 
 
+def test_lidar_spends_a_budget_inside_the_boxes(upsampler, room):
+    every = upsampler.run(room).generated
+    expected = (np.abs(every[:, :3] - (0, -9, 0)) <= (2, 1, 2)).all(1).sum()
+    new = Upsampler(budget=9000).run(room, boxes=[[0, -9, 0, 4, 2, 4, 0]]).generated
+    assert len(new) == pytest.approx(expected, rel=0.01) and expected > 1000
+
+
 def test_lidar_rounds_a_ratio_down(upsampler, room):
     assert np.array_equal(Upsampler(ratio=7)(room), upsampler(room))
 
