@@ -11,10 +11,10 @@ MAINTAINER = next(MANIFEST.iter("maintainer"))
 # embreex and the ROS packages have no wheels for Arm Linux.
 NOT_ARM = '; platform_machine != "aarch64"'
 SIM = ["trimesh", "embreex" + NOT_ARM]
-TRAIN = [*SIM, "pypcd4"]
+TRAIN = [*SIM, "pypcd4", "h5py", "pillow"]
 VIEW = ["matplotlib"]
 EXPORT = ["onnx", "onnxruntime"]
-ROS = ["ros-rclpy[fastrtps]", "ros-sensor-msgs", "ros-diagnostic-msgs"]
+ROS = ["ros-rclpy[fastrtps]", "ros-sensor-msgs", "ros-diagnostic-msgs", "ros-visualization-msgs"]
 TOOLS = [
     "pytest>=7",
     "hypothesis",

@@ -2,14 +2,20 @@
 # params_file:=. `/**` matches the node under any name and namespace.
 /**:
   ros__parameters:
-    # auto, lidar, or the path of a weight file.
+    # auto, lidar, surface, or the path of a weight file.
     model: auto
-    # The most output points per input point: 2, 4 or 8.
+    # The most output points per input point, 2 to 32. lidar rounds it down to 2, 4 or 8.
     ratio: 4
-    # New points that are trusted less are dropped. Higher gives fewer points and fewer ghosts.
+    # The most new points in a frame, spent where it is sparsest: a number, live or none.
+    budget: live
+    # lidar drops the new points that it trusts less; surface holds them at a measured point.
     min_confidence: 0.5
-    # Euler steps of the flow, 1 to 16.
-    steps: 1
+    # Euler steps of the flow, 1 to 16. Unset: 1 for lidar, 3 for surface and 5 for PUFM.
+    # steps: 3
+    # Move measured points onto the surface, in clouds without beams.
+    denoise: false
+    # Run a PUFM network on the whole cloud at once, not on patches.
+    whole_cloud: false
 
     # Where points may be generated, in metres. Measured points pass through wherever they are.
     min_range: 0.0
@@ -20,6 +26,11 @@
     # crop_box: [0.0, -20.0, -3.0, 60.0, 20.0, 3.0]
     # The sensor's position, for a cloud that is not in the sensor's own frame.
     # origin: [0.0, 0.0, 1.8]
+
+    # Seconds that a cloud waits for boxes of its stamp, while the boxes topic is published.
+    box_wait: 0.05
+    # Seconds between the stamps of a cloud and of boxes that still serve it.
+    box_max_age: 0.3
 
     # tensorrt, cuda or cpu. auto takes the first of these that passes its check.
     backend: auto

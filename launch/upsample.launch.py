@@ -9,5 +9,5 @@ def generate_launch_description() -> LaunchDescription:
     return node_description(
         "upsample",
         output="points_dense",
-        parameters=["ratio", "min_confidence", "min_range", "max_range", "skip_ground"],
+        parameters=["ratio", "budget", "min_confidence", "min_range", "max_range", "skip_ground"],
     )

@@ -6,6 +6,7 @@ import time
 from threading import Event
 from typing import Any, ClassVar
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
@@ -14,13 +15,15 @@ from sensor_msgs.msg import PointCloud2
 from pc_enhance.cloud import layout
 from pc_enhance.config import NodeConfig, Settings
 from pc_enhance.errors import CloudError, ConfigError
+from pc_enhance.ros.box_pairing import BoxPairing
+from pc_enhance.ros.boxes import Boxes
 from pc_enhance.ros.health import Health
 from pc_enhance.ros.log import NodeLog
 from pc_enhance.ros.messages import message_like
 from pc_enhance.ros.parameters import Parameters
 from pc_enhance.ros.subscription import MatchingSubscription
 from pc_enhance.ros.worker.protocol import Start
-from pc_enhance.ros.worker.supervisor import State, Supervisor
+from pc_enhance.ros.worker.supervisor import Outcome, State, Supervisor, passed_through
 
 POLL_SECONDS = 0.1
 DIAGNOSTICS_SECONDS = 1.0
@@ -46,6 +49,7 @@ class CloudNode(LifecycleNode):
         self._health = Health()
         self._supervisor: Supervisor | None = None
         self._input: MatchingSubscription | None = None
+        self._pairing: BoxPairing | None = None
         self.parameters = Parameters(
             self, [self.pipeline_config, NodeConfig], locked=lambda: self._supervisor is not None
         )
@@ -77,14 +81,16 @@ class CloudNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._input = MatchingSubscription(self, PointCloud2, "input", self._on_cloud)
+        self._pairing = BoxPairing(self, self.parameters.settings(NodeConfig), self._on_cloud)
+        self._input = MatchingSubscription(self, PointCloud2, "input", self._pairing.offer)
         self._log.write(logging.INFO, f"Active: {self._input.name} -> {self._output.topic_name}")
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        if self._input:
+        if self._input and self._pairing:
             self._input.close()
-        self._input = None
+            self._pairing.close()
+        self._input = self._pairing = None
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -103,7 +109,7 @@ class CloudNode(LifecycleNode):
             self._supervisor.close()
         self._supervisor = None
 
-    def _on_cloud(self, message: PointCloud2) -> None:
+    def _on_cloud(self, message: PointCloud2, boxes: Boxes | None) -> None:
         assert self._supervisor
         started = time.perf_counter()
         try:
@@ -116,7 +122,7 @@ class CloudNode(LifecycleNode):
             text = f"The input's row_step is {message.row_step}: reading it as {stride}"
             self._log.warn("row_step", text, every=math.inf)
 
-        outcome = self._supervisor.run(points)
+        outcome = self._run(points, message.header.frame_id, boxes)
         self._output.publish(message_like(message, outcome.points))
         if self._generated.get_subscription_count():
             self._generated.publish(message_like(message, outcome.points[outcome.n_measured :]))
@@ -125,6 +131,20 @@ class CloudNode(LifecycleNode):
         if not outcome.model:
             subject = f"passed through, {self._supervisor.state.value}"
             self._log.warn(subject, f"Passing the measured cloud through: {outcome.reason}")
+
+    def _run(self, points: np.ndarray, frame: str, boxes: Boxes | None) -> Outcome:
+        assert self._supervisor and self._pairing
+        if boxes is None and self._pairing.is_published:
+            reason = f"no boxes on {self._pairing.name} within box_max_age of the cloud's stamp"
+            return passed_through(points, reason)
+        if boxes is None:
+            return self._supervisor.run(points)
+        usable = boxes.usable_in(frame)
+        if skipped := int((~usable).sum()):
+            self._health.skipped_boxes(skipped)
+            text = f"Skipping {skipped} boxes that have no size, or are not in the frame {frame!r}"
+            self._log.warn("boxes", text)
+        return self._supervisor.run(points, boxes=boxes.array[usable])
 
     def _poll(self) -> None:
         if self._supervisor:

@@ -43,7 +43,7 @@ def run_node(node_class: type[CloudNode]) -> int:
         node = node_class(stopping)
         if not node.parameters.settings(NodeConfig).build_only:
             return _spin(node, stopping)
-        settings = node.parameters.settings(node.pipeline_config).model_dump()
+        settings = node.parameters.settings(node.pipeline_config).model_dump(exclude_none=True)
     except ConfigError as error:
         get_logger(node_class.default_name).fatal(f"The node cannot start: {error}")
         return 1
@@ -54,7 +54,7 @@ def run_node(node_class: type[CloudNode]) -> int:
     # exec runs no destructors, and Fast DDS removes its shared memory only once the node is freed.
     del node
     gc.collect()
-    options = [f"--{name}={settings[name]}" for name in node_class.engine_settings]
+    options = [f"--{k}={v}" for k, v in settings.items() if k in node_class.engine_settings]
     os.execv(sys.executable, [sys.executable, "-c", PC_ENHANCE, "engine", *options])
 
 

@@ -8,7 +8,7 @@ from rclpy.qos import ReliabilityPolicy
 from pc_enhance.ros.subscription import MatchingSubscription
 from pc_enhance.ros.worker.supervisor import Outcome, Supervisor
 
-COUNTS = ("frames_enhanced", "frames_passed_through", "frames_unreadable")
+COUNTS = ("frames_enhanced", "frames_passed_through", "frames_unreadable", "boxes_skipped")
 BEST_EFFORT_REMEDY = (
     "DDS drops big best-effort clouds unless the publisher is tuned, so start the driver with "
     "pc_enhance's config/fastdds.xml or make it reliable (see docs/dds.md)"
@@ -36,6 +36,9 @@ class Health:
             "points_generated": len(outcome.points) - outcome.n_measured,
             "processing_ms": f"{milliseconds:.1f}",
         }
+
+    def skipped_boxes(self, count: int) -> None:
+        self._counts["boxes_skipped"] += count
 
     def unreadable(self, cause: str) -> None:
         self._heard = True

@@ -25,6 +25,7 @@ def node_description(name: str, output: str, parameters: Sequence[str]) -> Launc
     arguments = {
         "input": ("points", "The PointCloud2 topic to read."),
         "output": (output, "The topic to publish. The new points alone go to OUTPUT/generated."),
+        "boxes": ("~/boxes", "A topic of boxes. While it is published, only they are enhanced."),
         "namespace": ("", "The node's namespace."),
         "params_file": (str(dds.config_file(f"{name}.yaml")), "The node's parameters."),
         **dict.fromkeys(parameters, ("", "Overrides this parameter of params_file.")),
@@ -54,6 +55,7 @@ def _actions(context: Any, name: str, parameters: Sequence[str]) -> list[Any]:
         parameters=[params_file, overrides],
         remappings=[
             ("input", given["input"]),
+            ("boxes", given["boxes"]),
             ("output", given["output"]),
             ("output/generated", f"{given['output']}/generated"),
         ],

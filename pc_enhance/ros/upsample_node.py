@@ -2,7 +2,7 @@
 
 import sys
 
-from pc_enhance.config import UpsampleConfig
+from pc_enhance.config import LiveUpsampleConfig
 from pc_enhance.ros.cloud_node import CloudNode
 from pc_enhance.ros.executable import run_node
 
@@ -10,7 +10,7 @@ from pc_enhance.ros.executable import run_node
 class UpsampleNode(CloudNode):
     default_name = "upsample"
     pipeline = "pc_enhance:Upsampler"
-    pipeline_config = UpsampleConfig
+    pipeline_config = LiveUpsampleConfig
     engine_settings = ("model", "ratio", "steps", "precision")
 
 

@@ -20,7 +20,7 @@ class ScriptedPipeline:
     """
 
     backend_name = "scripted"
-    RAISE, HANG, ABORT, REFUSE = range(-4, 0)
+    LOAD, RAISE, HANG, ABORT, REFUSE = range(-5, 0)
 
     def __init__(self, model="auto", **_):
         self._script = Path(model)
@@ -35,6 +35,9 @@ class ScriptedPipeline:
     def run(self, points):
         records = measured(points)
         match records["intensity"][0] if len(records) else 0:
+            case self.LOAD:
+                self.on_loading()
+                time.sleep(1.5)
             case self.RAISE:
                 raise BackendError("the GPU fell off the bus")
             case self.HANG:

@@ -230,7 +230,7 @@ def test_a_lifecycle_manager_can_drive_the_node(start, scripted_executable, scan
         return session.call(SetParameters, "set_parameters", parameters=parameters).results[0]
 
     assert session.call(GetState, "get_state").current_state.label == "unconfigured"
-    assert "2, 4 or 8" in set_ratio(3).reason
+    assert "less than or equal to 32" in set_ratio(33).reason
     for _ in range(2):
         assert set_ratio(2).successful
         assert change("configure") and change("activate")
@@ -270,7 +270,7 @@ def test_every_setting_is_a_described_parameter(running):
 @pytest.mark.parametrize(
     ("parameters", "cause"),
     [
-        ({"ratio": 3}, "ratio: input should be 2, 4 or 8, not 3"),
+        ({"ratio": 33}, "ratio: input should be less than or equal to 32, not 33"),
         ({"min_range": 9, "max_range": 5}, "min_range must be less than max_range"),
         ({"threads": "many"}, "threads: input should be a valid integer"),
     ],

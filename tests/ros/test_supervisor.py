@@ -141,3 +141,11 @@ def test_shared_memory_works_without_memfd(monkeypatch, scan):
     np.testing.assert_array_equal(reader.read(points.dtype, points.shape), points)
     writer.close()
     reader.close()
+
+
+def test_loading_a_second_model_is_no_hang(supervise, scripted, scan):
+    supervisor = until_ready(supervise(frame_timeout=0.5, hang_timeout=0.5))
+    pid, outcome = supervisor.pid, supervisor.run(scan(intensity=scripted.LOAD))
+    assert (outcome.model, outcome.reason) == (None, "the model is starting")
+    assert until_ready(supervisor).run(scan()).model == "scripted"
+    assert (supervisor.pid, supervisor.failures) == (pid, 0)

@@ -7,6 +7,7 @@ import pytest
 
 from pc_enhance.cloud import layout
 from pc_enhance.cloud.records import as_records, raw_bytes
+from pc_enhance.pipelines.on_surfaces import OnSurfaces
 
 
 def test_a_scan_is_densified_without_torch_in_the_node(start, scan):
@@ -63,3 +64,12 @@ def test_an_unreadable_weight_file_stops_the_start(start, tmp_path):
     session = start(model=str(weights))
     assert session.exit_status() == 1
     assert str(weights) in session.node.log and "Traceback" not in session.node.log
+
+
+def test_a_depth_frame_gets_the_live_budget_and_its_colours(start, depth_frame):
+    session, cloud = start(), depth_frame(120, 160)
+    session.until_enhanced(cloud)
+    new = layout.view(session.exchange(cloud))[118 * 160 :]
+    assert len(new) == OnSurfaces.live_budget
+    assert set(new["rgb"].view("<u4")) == {0xFF404040}
+    assert "takes surface" in session.node.log

@@ -14,7 +14,7 @@ from typing import Any
 
 from pc_enhance.errors import CloudError, PcEnhanceError
 from pc_enhance.ros.allocator import reuse_large_blocks
-from pc_enhance.ros.worker.protocol import Done, Failed, Frame, Log, Ready, Refused, Start
+from pc_enhance.ros.worker.protocol import Done, Failed, Frame, Loading, Log, Ready, Refused, Start
 from pc_enhance.ros.worker.shared_buffer import SharedBuffer
 
 PR_SET_PDEATHSIG = 1
@@ -44,6 +44,7 @@ def serve(connection: Connection, inputs: SharedBuffer, outputs: SharedBuffer) -
         start: Start = connection.recv()
         pipeline = resolve_name(start.pipeline)(**start.settings)
         pipeline.warm_up()
+        pipeline.on_loading = lambda: send(Loading())
         send(Ready(pipeline.backend_name))
         while True:
             send(answer(pipeline, connection.recv(), inputs, outputs))

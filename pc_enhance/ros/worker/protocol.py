@@ -8,7 +8,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Start:
-    #: "module:name" of a class like Upsampler, with `warm_up`, `run` and `backend_name`.
+    #: "module:name" of a class like Upsampler, with `warm_up`, `run`, `on_loading`, `backend_name`.
     pipeline: str
     settings: dict[str, Any]
 
@@ -24,6 +24,11 @@ class Frame:
     shape: tuple[int, ...]
     #: Keyword arguments of the pipeline's `run`.
     arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Loading:
+    """This frame needs a model that has yet to start, so its answer may take minutes."""
 
 
 @dataclass(frozen=True)

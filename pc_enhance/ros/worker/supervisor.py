@@ -12,7 +12,7 @@ import numpy as np
 from pc_enhance.cloud.records import measured
 from pc_enhance.config import NodeConfig
 from pc_enhance.ros.worker.process import WorkerProcess
-from pc_enhance.ros.worker.protocol import Done, Failed, Frame, Log, Ready, Refused, Start
+from pc_enhance.ros.worker.protocol import Done, Failed, Frame, Loading, Log, Ready, Refused, Start
 
 FIRST_RESTART_DELAY, LONGEST_RESTART_DELAY = 0.25, 30.0
 
@@ -59,7 +59,7 @@ class Supervisor:
         self.poll()
         worker = self._worker
         if worker is None or self.state is not State.READY:
-            return _passed_through(points, self._excuse())
+            return passed_through(points, self._excuse())
         worker.inputs.write(points)
         worker.send(Frame(points.dtype, points.shape, arguments))
         self.state, self._due = State.BUSY, time.monotonic() + self._config.hang_timeout
@@ -68,7 +68,7 @@ class Supervisor:
             result = worker.outputs.read(points.dtype, (reply.n_points,))
             return Outcome(result, reply.n_measured, reply.model, reply.reason)
         cause = reply.cause if isinstance(reply, Refused) else self._excuse()
-        return _passed_through(points, cause)
+        return passed_through(points, cause)
 
     def poll(self, timeout: float = 0.0) -> None:
         """Forward the worker's logs, drop a late answer, and replace a dead or hung worker."""
@@ -105,6 +105,8 @@ class Supervisor:
                 case Ready(backend):
                     self.state, self.backend, self.failure = State.READY, backend, None
                     self._log(logging.INFO, f"The model is ready, on the {backend} back end")
+                case Loading():
+                    self.state = State.STARTING
                 case Done() | Refused():
                     self.state, self._restart_delay = State.READY, FIRST_RESTART_DELAY
                 case Failed(cause):
@@ -126,6 +128,6 @@ class Supervisor:
         return self.failure or "the model is starting"
 
 
-def _passed_through(points: np.ndarray, reason: str) -> Outcome:
+def passed_through(points: np.ndarray, reason: str) -> Outcome:
     records = measured(points)
     return Outcome(records, len(records), None, reason)
