@@ -16,7 +16,7 @@ def test_each_point_gets_the_first_box_that_holds_it(seed):
     for number in range(8, 1, -1):
         x, y, z = xyz - boxes[number, :3, None]
         turned = (x + 1j * y) * np.exp(-1j * boxes[number, 6])
-        expected[(np.abs([turned.real, turned.imag, z]).T <= boxes[number, 3:6] / 2).all(1)] = (
+        expected[(boxes[number, 3:6] / 2 >= np.abs([turned.real, turned.imag, z]).T).all(1)] = (
             number
         )
     assert len(set(expected)) > 4
