@@ -21,9 +21,6 @@ _SECTORS = 720
 
 
 class BeamsOnBudget(BetweenBeams):
-    #: The new points of `budget=live`.
-    live_budget = 120_000
-
     def __init__(self, backend: Backend, config: UpsampleConfig) -> None:
         super().__init__(backend, config)
         #: `_boxed_ranges` of this frame. It is refilled in place, since replays read it.
@@ -41,7 +38,7 @@ class BeamsOnBudget(BetweenBeams):
 
     def _wanted_columns(self, scan: Scan, origin: Tensor) -> Tensor:
         wanted = super()._wanted_columns(scan, origin)
-        budget = self._config.budget_or(self.live_budget)
+        budget = self._config.budget_or(_live_budget(len(scan.sweep.key)))
         count = len(wanted) if budget is None else budget // (self._config.ratio - 1)
         # A GPU records this once, for the frames with boxes too.
         if count >= len(wanted) and not self._has_boxes and not wanted.is_cuda:
@@ -58,6 +55,11 @@ class BeamsOnBudget(BetweenBeams):
         gap = gaps.index_select(0, scan.sweep.key >> TURN_BITS).repeat(2)
         widest = (gap * near).where(wanted, -1).topk(count, sorted=False).indices
         return wanted & torch.zeros_like(wanted).index_fill_(0, widest, True)
+
+
+def _live_budget(points: int) -> int:
+    """Less for a large scan, in which finding the beams takes most of the frame's time."""
+    return min(max(160_000 - 6 * points // 10, 20_000), 120_000)
 
 
 def _boxed_ranges(boxes: np.ndarray | None) -> np.ndarray:

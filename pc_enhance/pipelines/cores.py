@@ -14,7 +14,8 @@ from typing import TypeVar
 
 import torch
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 #: More would only queue for Python's interpreter lock.
 _MOST_THREADS = 8
@@ -26,6 +27,16 @@ def on_cores(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
     threads, function = _threads(), torch.no_grad()(function)
     run = map if threads == 1 else _pool(threads, os.getpid()).map
     return list(run(function, tasks))
+
+
+def on_one_core(function: Callable[..., R], *arguments: object) -> R:
+    return on_cores(lambda given: function(*given), [arguments])[0]
+
+
+def shares(rows: int) -> list[slice]:
+    """One for each thread, or fewer if there are few rows."""
+    count = max(1, min(_threads(), rows // _GRAIN))
+    return [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
 
 
 def even_share(rows: int, most: int) -> int:

@@ -1,5 +1,7 @@
 """The `surface` model from end to end: seeds, flow, and holding back what it distrusts."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -11,12 +13,13 @@ from pc_enhance.models.pufm.local_frames import TINY
 from pc_enhance.models.pufm.surface_flow import Measured, Step, velocity_at
 from pc_enhance.models.pufm.surface_graph import SurfaceGraph
 from pc_enhance.ops.points import nearest_neighbours
-from pc_enhance.pipelines.stages import Replayed
+from pc_enhance.pipelines.cores import on_cores, on_one_core, shares
+from pc_enhance.pipelines.stages import Replayed, direct
 from pc_enhance.pipelines.strays import strays, typical
 from pc_enhance.pipelines.without_beams import WithoutBeams
 
 #: New points in one pass. It bounds the memory that their neighbourhoods take.
-_BATCH = {"cpu": 2 * SurfaceGraph.cpu_chunk, "cuda": SurfaceGraph.buckets[-1]}
+_BATCH = {"cpu": SurfaceGraph.cpu_chunk, "cuda": SurfaceGraph.buckets[-1]}
 #: In spacings: the farthest that a new point goes from a measured one, if trusted and if not.
 _FARTHEST, _HELD = 1.5, 0.05
 #: In the neighbours' own mean heights.
@@ -24,7 +27,7 @@ _HIGHEST = 5.0
 
 
 class OnSurfaces(WithoutBeams):
-    live_budget = 5_400
+    live_budget = 6_000
 
     def __init__(self, backend: Backend, config: UpsampleConfig) -> None:
         super().__init__(backend, config)
@@ -45,16 +48,31 @@ class OnSurfaces(WithoutBeams):
         self, xyz: Tensor, sources: Tensor, real: Tensor, camera: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         ratio, steps = self._config.ratio, self._config.steps or SurfaceGraph.default_steps
-        measured = Measured.of(xyz[None])
+        # A GPU's work stays on this thread, which may be recording it.
+        alone = direct if xyz.is_cuda else on_one_core
+        measured = alone(Measured.of, xyz[None])
         confidences: list[Tensor] = []
 
         def velocity(state: Tensor, t: float) -> Tensor:
             step, rows = Step(t, steps, ratio), _BATCH[xyz.device.type]
-            moving, confidence = velocity_at(self._network, measured, state, step, rows)
+            part = partial(velocity_at, self._network, measured, state, step, rows)
+            parts = [part()] if xyz.is_cuda else on_cores(part, shares(state.shape[1]))
+            moving, confidence = (torch.cat(pieces, 1) for pieces in zip(*parts, strict=True))
             confidences[:] = confidence
             return moving
 
-        new = euler(velocity, measured.seeds(sources, ratio), steps)
+        new = euler(velocity, alone(measured.seeds, sources, ratio), steps)
+        return alone(self._held_back, new, confidences[0], measured, real, camera)
+
+    def _held_back(
+        self,
+        new: Tensor,
+        confidence: Tensor,
+        measured: Measured,
+        real: Tensor,
+        camera: Tensor | None,
+    ) -> tuple[Tensor, Tensor]:
+        xyz = measured.xyz[0]
         nearest = nearest_neighbours(xyz[None], new, 1).flatten()
         is_real = torch.arange(len(xyz), device=xyz.device) < real
         lone, usual = strays(measured, is_real, camera), typical(measured.spacing[0], is_real)
@@ -64,7 +82,7 @@ class OnSurfaces(WithoutBeams):
             measured.reach[0, nearest],
         )
         distance = offset.norm(dim=1) + TINY
-        trusted = (confidences[0] >= self._config.min_confidence) & (distance < _FARTHEST * reach)
+        trusted = (confidence >= self._config.min_confidence) & (distance < _FARTHEST * reach)
         held = (_HELD * reach.minimum(usual) / distance).clamp(max=1)
         return xyz[nearest] + offset * held.where(lone[nearest] | ~trusted, 1)[:, None], nearest
 

@@ -13,6 +13,7 @@ from pc_enhance.cloud.records import coordinates, with_generated
 from pc_enhance.config import BackendName, UpsampleConfig
 from pc_enhance.pipelines import recognition
 from pc_enhance.pipelines.between_beams import NOTHING, Generated
+from pc_enhance.pipelines.cores import on_one_core
 from pc_enhance.pipelines.loading import load_pipeline, model_names
 from pc_enhance.pipelines.result import Result
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
@@ -125,7 +126,7 @@ class Upsampler:
         is_auto = self.config.model == "auto"
         is_camera = is_auto and recognition.is_from_camera(cloud)
         search = not is_camera and (
-            not is_auto or self._had_beams or recognition.may_have_beams(cloud)
+            not is_auto or self._had_beams or on_one_core(recognition.may_have_beams, cloud)
         )
         if search and (new := between_beams()):
             return name, Densified(new)
@@ -134,7 +135,7 @@ class Upsampler:
 
         # First, because looking for scan lines compiles the point operators.
         surface = self._load_surface()
-        if not is_camera and (reason := recognition.why_not_a_surface(cloud)):
+        if not is_camera and (reason := on_one_core(recognition.why_not_a_surface, cloud)):
             # The quick look may have missed beams, and nothing else will use the frame's time.
             if not search and (new := between_beams()):
                 return name, Densified(new)

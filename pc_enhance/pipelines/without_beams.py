@@ -14,6 +14,7 @@ from pc_enhance.errors import CloudError
 from pc_enhance.pipelines.between_beams import NOTHING, Generated
 from pc_enhance.pipelines.budget import focus
 from pc_enhance.pipelines.cells import spread_rows
+from pc_enhance.pipelines.cores import on_one_core
 from pc_enhance.pipelines.denoise import denoised
 from pc_enhance.pipelines.recognition import is_from_camera
 from pc_enhance.pipelines.regions import in_region
@@ -50,7 +51,7 @@ class WithoutBeams(ABC):
     @torch.no_grad()
     def __call__(self, cloud: SensorCloud, boxes: np.ndarray | None, watch: Stopwatch) -> Densified:
         config, each = self._config, self._config.ratio - 1
-        wanted = self._wanted(cloud, boxes)
+        wanted = on_one_core(self._wanted, cloud, boxes)
         count = len(cloud.records) if wanted is None else len(wanted)
         budget = config.budget_or(self.live_budget)
         count = count if budget is None else min(count, budget // each)
@@ -68,8 +69,8 @@ class WithoutBeams(ABC):
         scale = np.quantile(np.abs(sample - centre).max(0), 0.75) or 1.0
         xyz = torch.from_numpy(cloud.around(centre[:, 0], scale))
         camera = torch.from_numpy(-centre[:, 0] / scale).float() if is_from_camera(cloud) else None
-        context, sources = focus(xyz, wanted, count, camera)
-        measured = xyz[:, context].T.contiguous()
+        context, sources = on_one_core(focus, xyz, wanted, count, camera)
+        measured = torch.from_numpy(xyz.numpy().T[context.numpy()])
         watch.lap("focus")
 
         def restored(points: Tensor, rows: Tensor) -> Generated:
@@ -78,12 +79,12 @@ class WithoutBeams(ABC):
         points, nearest = self._generate(measured, sources, camera)
         moved = NOTHING
         if config.denoise:
-            smoothed, points = denoised(measured, points, config.ratio)
+            smoothed, points = on_one_core(denoised, measured, points, config.ratio)
             moved = restored(smoothed[sources], sources)
         new = restored(points, nearest)
         watch.lap("model")
         if config.is_limited:
-            inside = self._in_region(torch.from_numpy(new.xyz), cloud).numpy()
+            inside = on_one_core(self._in_region, torch.from_numpy(new.xyz), cloud).numpy()
             new = Generated(new.xyz[:, inside], new.source_index[inside])
         return Densified(new, moved)
 

@@ -66,10 +66,15 @@ def _describe(xyz: Tensor, points: Tensor, around: Tensor) -> list[Tensor]:
 
 
 def velocity_at(
-    network: Field, measured: Measured, state: Tensor, step: Step, rows: int = 1 << 20
+    network: Field,
+    measured: Measured,
+    state: Tensor,
+    step: Step,
+    rows: int = 1 << 20,
+    share: slice = slice(None),
 ) -> tuple[Tensor, Tensor]:
-    """The velocity (B, M, 3) and logits (B, M) of the new points `state`, `rows` at a time."""
-    cloud = torch.cat([measured.xyz, state], 1)
+    """The velocity (B, M, 3) and logits (B, M) of a `share` of the new points, `rows` at a time."""
+    cloud, state = torch.cat([measured.xyz, state], 1), state[:, share]
     far = nearest_neighbours(measured.xyz, state, MEASURED)
     near = nearest_neighbours(cloud, state, CURRENT + 1)[..., 1:]
     described = torch.cat([measured.xyz, measured.spacing[..., None]], 2)

@@ -15,7 +15,7 @@ class SurfaceGraph(Graph):
 
     input_names = ("measured", "current", "stage")
     output_names = ("velocity", "confidence")
-    cpu_chunk = 8192
+    cpu_chunk = 4096
     buckets = (8192, 24576, 65536, 196608)
     default_steps = 3
 
