@@ -91,3 +91,12 @@ def test_bench_reports_times(tmp_path, room, capsys):
     row = figures["inputs"][str(scan)]
     assert row["points"] == len(room)
     assert f"{row['median_ms'] / figures['yardstick_ms']:.2f}" in capsys.readouterr().out
+
+
+def test_boxes_and_a_budget_limit_a_shape(tmp_path, sphere):
+    np.savetxt(tmp_path / "ball.xyz", sphere())
+    (tmp_path / "ball.txt").write_text("0 0 1 2 2 1 0 Cap\n")
+    paths = [str(tmp_path / "ball.xyz"), str(tmp_path / "out.xyz")]
+    assert main(["upsample", *paths, "--boxes", str(tmp_path), "--budget", "600"]) == 0
+    new = np.loadtxt(paths[1])[2048:]
+    assert 500 < len(new) <= 600 and new[:, 2].min() >= 0.5
