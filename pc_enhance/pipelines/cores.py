@@ -29,6 +29,16 @@ def on_cores(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
     return list(run(function, tasks))
 
 
+def on_one_core(function: Callable[..., R], *arguments: object) -> R:
+    return on_cores(lambda given: function(*given), [arguments])[0]
+
+
+def shares(rows: int) -> list[slice]:
+    """One for each thread, or fewer if there are few rows."""
+    count = max(1, min(_threads(), rows // _GRAIN))
+    return [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
+
+
 def even_share(rows: int, most: int) -> int:
     """The rows in each task, at most `most`, that keep every thread equally busy."""
     tasks = _threads() * math.ceil(rows / (most * _threads()))
