@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from pc_enhance.errors import CloudError
 from pc_enhance.training.recipe import LidarRecipe, ScanSource
+from pc_enhance.training.shadow import shadowed
 from pc_enhance.training.sources import draw_source, matching, props, read_scan
 from pc_enhance.training.withheld import DenseScan, Examples, augment, withhold
 
@@ -49,6 +50,8 @@ class Corpus:
         number = draw_source(self._recipe.sources, rng)
         scans, source = self._scans[number], self._recipe.sources[number]
         dense, reshape = scans[rng.integers(len(scans))], rng.random() < source.reshape
+        if reshape and source.shadow and rng.random() < source.shadow:
+            dense = shadowed(dense, rng)
         # Strides teach wide gaps on real scenes, as long as five beams are left.
         stride = min(int(rng.choice([1, 1, 2, 3])), dense.beams // (5 * ratio)) if reshape else 1
         examples = withhold(dense, ratio, self._recipe.columns_per_scan, rng, max(stride, 1))

@@ -38,6 +38,8 @@ class Source(Settings):
 class ScanSource(Source):
     #: The share of its examples that are thinned further and rescaled, to look like other sensors.
     reshape: float = Field(default=0.0, ge=0, le=1)
+    #: The share of those that also get the blind zone of a vehicle's roof.
+    shadow: float = Field(default=0.0, ge=0, le=1)
 
 
 class PatchSource(Source):
@@ -51,6 +53,8 @@ class PatchSource(Source):
 class Recipe(Settings):
     model: str
     network: Settings
+    #: A weight file to go on from; or a config, which is then trained first.
+    start_from: str | None = None
     seed: int = Field(default=0, ge=0)
     #: A round draws fresh examples, learns each once, and saves a checkpoint.
     rounds: int = Field(ge=1)

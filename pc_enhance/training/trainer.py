@@ -14,10 +14,10 @@ from pc_enhance.backends.cpu import has_native_bfloat16
 from pc_enhance.errors import ConfigError, PcEnhanceError
 from pc_enhance.io.atomic import replacing
 from pc_enhance.models.network import KINDS, name_of
-from pc_enhance.models.weights import weight_file_bytes
+from pc_enhance.models.weights import load_model, weight_file_bytes
 from pc_enhance.training.checkpoint import restore_checkpoint, save_checkpoint
 from pc_enhance.training.courses import COURSES, Batches
-from pc_enhance.training.recipe import Recipe
+from pc_enhance.training.recipe import Recipe, load_recipe
 
 _log = logging.getLogger(__name__)
 #: Shares of the run over which the learning rate rises, and falls to zero.
@@ -38,6 +38,8 @@ def train(recipe: Recipe, data_root: Path, folder: Path) -> Path:
         _log.info("resuming after round %d of %d", done, recipe.rounds)
     elif weights.exists():
         raise ConfigError(f"{weights}: exists without a checkpoint; choose another output folder")
+    elif recipe.start_from:
+        net.load_state_dict(_starting_network(recipe, data_root, folder).state_dict())
     folder.mkdir(parents=True, exist_ok=True)
 
     if done < recipe.rounds:
@@ -53,6 +55,20 @@ def train(recipe: Recipe, data_root: Path, folder: Path) -> Path:
     with replacing(weights) as partial:
         partial.write_bytes(weight_file_bytes(net))
     return weights
+
+
+def _starting_network(recipe: Recipe, data_root: Path, folder: Path) -> nn.Module:
+    start = Path(str(recipe.start_from))
+    if start.suffix not in (".safetensors", ".pth"):
+        first = load_recipe(str(start))
+        if first.start_from:
+            raise ConfigError(f"start_from: {start} has a start_from too; give its weight file")
+        _log.info("training %s first", start)
+        start = train(first, data_root, folder / start.stem)
+    net = load_model(start)
+    if net.config != recipe.network:
+        raise ConfigError(f"start_from: {start} is another network: {net.config}")
+    return net
 
 
 def _optimizers(net: nn.Module, recipe: Recipe) -> list[Optimizer]:

@@ -3,7 +3,7 @@ import pytest
 import torch
 import yaml
 
-from pc_enhance import Upsampler
+from pc_enhance import Upsampler, load_model
 from pc_enhance.cli.main import main
 from pc_enhance.cloud.records import xyz_of
 from pc_enhance.errors import ConfigError, WeightsError
@@ -12,13 +12,17 @@ from pc_enhance.simulation.room import distance_to_room, room_scan, scan_room
 from pc_enhance.simulation.sensors import SENSORS
 from pc_enhance.training import trainer
 from pc_enhance.training.recipe import LidarRecipe, load_recipe
+from pc_enhance.training.shadow import shadowed
 from pc_enhance.training.withheld import TRUTH_REACH, DenseScan, augment, withhold
 
 pytestmark = pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="needs torch 2.9")
 
 SMALL = {
     "network": {"widths": [32, 32], "head_width": 16},
-    "sources": [{"files": ["*.xyz"], "reshape": 0.3}, {"simulate": 1, "weight": 0.2}],
+    "sources": [
+        {"files": ["*.xyz"], "reshape": 0.5, "shadow": 0.5},
+        {"simulate": 1, "weight": 0.2},
+    ],
     "ratios": {2: 0.25, 4: 0.75},
     "rounds": 3,
     "scans_per_round": 4,
@@ -93,13 +97,34 @@ def test_another_runs_files_are_never_replaced(root, trained, tmp_path):
         trainer.train(LidarRecipe(**SMALL), root, tmp_path)
 
 
+def test_a_run_goes_on_from_weights_or_from_a_config(root, trained, tmp_path):
+    def weights(start, **changes):
+        values = SMALL | {"start_from": str(start), "rounds": 1, "learning_rate": 1e-9} | changes
+        return load_model(trainer.train(LidarRecipe(**values), root, tmp_path / start.suffix))
+
+    with pytest.raises(ConfigError, match="another network"):
+        weights(trained, network={"widths": [8]})
+    for start in (trained, root / "small.yaml"):
+        torch.testing.assert_close(weights(start).state_dict(), load_model(trained).state_dict())
+
+
+def test_a_shadow_hides_low_returns_from_input_and_truth():
+    dense = DenseScan.of(scan_room(SENSORS["hdl32"]))
+    hidden = shadowed(dense, np.random.default_rng(0))
+    gone = hidden.beam != dense.beam
+    assert 0.02 < gone.float().mean() < 0.7
+    assert (dense.values[2, gone] < 0).all()
+    assert not gone[hidden.image.point[hidden.image.point >= 0]].any()
+
+
 def test_missing_data_is_named(tmp_path):
     with pytest.raises(ConfigError, match=r"kitti/train.*--data-root"):
         trainer.train(load_recipe("lidar"), tmp_path, tmp_path / "run")
 
 
 def test_the_shipped_config_reads_no_validation_data(data_dir):
-    patterns = [pattern for source in load_recipe("lidar").sources for pattern in source.files]
+    sources = (*load_recipe("lidar_base").sources, *load_recipe("lidar").sources)
+    patterns = [pattern for source in sources for pattern in source.files]
     files = [str(path.relative_to(data_dir)) for p in patterns for path in data_dir.glob(p)]
     held_out = ("bench/", "kitti/val", "os1_128", "n008", "nebula_40p", "nebula_vlp16")
     assert len(files) > 40

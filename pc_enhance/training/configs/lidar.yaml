@@ -1,9 +1,8 @@
 # The shipped lidar weights. The model card lists the data.
-network:
-  widths: [192, 128, 128, 128, 128]
-  head_width: 64
-  ghost_cost: 8
-rounds: 520
+start_from: lidar_base
+rounds: 150
+seed: 1
+learning_rate: 0.001
 sources:
   - files:
       - kitti/train/velodyne/*.bin
@@ -12,7 +11,8 @@ sources:
       # Consecutive frames are nearly alike, so one in five is enough.
       - kitti/raw/*/*/velodyne_points/data/*[05].bin
     weight: 0.6
-    reshape: 0.45
+    reshape: 0.4
+    shadow: 0.5
   - files:
       - lidar/hesai/nebula_ot128.pcd
       - lidar/hesai/opencalib_p64.pcd
@@ -21,8 +21,10 @@ sources:
       - lidar/velodyne/nebula_vls128.pcd
     weight: 0.1
     reshape: 0.85
-  - simulate: 400
+    shadow: 0.3
+  - simulate: 300
     road_users: meshes/road_users
     objects: meshes/general
     weight: 0.3
-    reshape: 0.3
+    reshape: 0.7
+    shadow: 0.8

@@ -2,4 +2,5 @@
 rounds: 40
 sources:
   - simulate: 200
-    reshape: 0.3
+    reshape: 0.5
+    shadow: 0.5
