@@ -26,7 +26,7 @@ from pc_enhance.pipelines.stages import Replayed
 from pc_enhance.pipelines.stopwatch import Stopwatch
 
 #: Columns in one pass. It bounds the memory that their windows take.
-_CPU_BATCH, _GPU_BATCH = 8192, 163_840
+_CPU_BATCH, _GPU_BATCH = 20_480, 163_840
 
 
 class Generated(NamedTuple):

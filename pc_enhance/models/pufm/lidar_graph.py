@@ -14,7 +14,7 @@ class LidarGraph(Graph):
 
     input_names = ("depth", "brightness", "frame")
     output_names = ("new_depth", "new_fraction", "confidence")
-    cpu_chunk = 8192
+    cpu_chunk = 10_240
     buckets = (8192, 16384, 40960, 81920, 163840)
 
     def __init__(self, net: LidarNet, ratio: int, steps: int) -> None:
