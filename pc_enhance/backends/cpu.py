@@ -26,7 +26,8 @@ class CpuBackend(Backend):
         self._forward = for_inference(graph, self.device, getattr(torch, self.precision), linear)
         # oneDNN compiles and keeps a kernel for each shape, and no two scans are the same size.
         shares = range(1, _SHAPES + 1)
-        self._sizes = tuple(sorted({-(-graph.cpu_chunk * share // _SHAPES) for share in shares}))
+        parts = _SHAPES * (2 if self.precision == "float32" else 1)
+        self._sizes = tuple(sorted({-(-graph.cpu_chunk * share // parts) for share in shares}))
         # Once glibc has freed a block this large it keeps smaller ones, and stops faulting them in.
         torch.empty(31 << 20, dtype=torch.uint8)
 

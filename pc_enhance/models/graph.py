@@ -18,7 +18,7 @@ class Graph(nn.Module, ABC):
 
     input_names: tuple[str, ...]
     output_names: tuple[str, ...]
-    #: Rows whose activations fit a CPU's cache.
+    #: Rows whose 16-bit activations fit a CPU's cache. In float32 half as many run at once.
     cpu_chunk: int
     #: Batch sizes that a GPU back end prepares, ascending. Larger batches are split.
     buckets: tuple[int, ...]
