@@ -144,7 +144,9 @@ def _neighbourhoods(cloud: SensorCloud, count: int) -> np.ndarray:
         size = float((sample - sample.median(1, keepdim=True).values).norm(dim=0).median()) / 8
         part = xyz[:, slots(xyz, size + 1e-9) % (parts | 1) == 0]
         xyz = part if part.shape[1] >= _PROBES else xyz
-    points = xyz.T.contiguous()
+    # Repeated points, as in a mesh's vertices, would make any few neighbours look like a line.
+    key = xyz[0].double() + np.pi * xyz[1].double() + np.e * xyz[2].double()
+    points = xyz.T[np.sort(np.unique(key.numpy(), return_index=True)[1])]
     probes = points[spread_rows(len(points), _PROBES // 2)]
     return points[nearest_neighbours(points[None], probes[None], count)[0]].double().numpy()
 

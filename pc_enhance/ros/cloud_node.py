@@ -3,6 +3,8 @@
 import logging
 import math
 import time
+from collections.abc import Callable
+from functools import wraps
 from threading import Event
 from typing import Any, ClassVar
 
@@ -30,6 +32,22 @@ DIAGNOSTICS_SECONDS = 1.0
 #: A publisher that stays silent for this many diagnostics is also reported in the log.
 SILENT_REPORTS = 3
 OUTPUT_DEPTH = 5
+
+Transition = Callable[[Any, LifecycleState], TransitionCallbackReturn]
+
+
+def _logs_failure(transition: Transition) -> Transition:
+    """rclpy turns an exception in a transition into an error state, and drops its message."""
+
+    @wraps(transition)
+    def logged(node: Any, state: LifecycleState) -> TransitionCallbackReturn:
+        try:
+            return transition(node, state)
+        except Exception as error:
+            node.get_logger().error(f"{transition.__name__}: {type(error).__name__}: {error}")
+            raise
+
+    return logged
 
 
 class CloudNode(LifecycleNode):
@@ -64,6 +82,7 @@ class CloudNode(LifecycleNode):
         self.create_timer(POLL_SECONDS, self._poll, clock=steady)
         self.create_timer(DIAGNOSTICS_SECONDS, self._report, clock=steady)
 
+    @_logs_failure
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         config = self.parameters.settings(NodeConfig)
         start = Start(self.pipeline, self.parameters.settings(self.pipeline_config).model_dump())
@@ -80,6 +99,7 @@ class CloudNode(LifecycleNode):
             return TransitionCallbackReturn.FAILURE
         return TransitionCallbackReturn.SUCCESS
 
+    @_logs_failure
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._pairing = BoxPairing(self, self.parameters.settings(NodeConfig), self._on_cloud)
         self._input = MatchingSubscription(self, PointCloud2, "input", self._pairing.offer)

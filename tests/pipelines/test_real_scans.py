@@ -31,6 +31,16 @@ def test_every_other_sensor_gains_over_interpolation(data_dir, upsampler):
         assert figures["f_score"] > max(other[name]["f_score"] for other in others)
 
 
+def test_a_frame_straight_under_the_sensor_scores_alike(data_dir, upsampler):
+    case = next(load_cases(data_dir / "kitti/tracking/training/velodyne/0001", 4))
+    given, lift = case.given[:, :3], np.float32([0, 0, 1.7])
+    clean, lifted = (
+        score(given, upsampler(given + up) - up, case.withheld, case.beam_spacing)["f_score"]
+        for up in (0 * lift, lift)
+    )
+    assert lifted == pytest.approx(clean, abs=0.02)
+
+
 def with_echoes(points, rng):
     echoes = points[rng.random(len(points)) < 0.5]
     return np.r_[points, echoes]

@@ -40,6 +40,7 @@ class Recording(CpuBackend):
 @pytest.mark.parametrize("with_rings", [False, True])
 def test_stages_recorded_on_one_scan_serve_another(monkeypatch, with_rings):
     monkeypatch.setattr("pc_enhance.backends.cpu.has_onednn", lambda: False)
+    monkeypatch.setattr("pc_enhance.pipelines.cores._MOST_THREADS", 1)  # for the tracer
     monkeypatch.setattr("pc_enhance.ops.sort._SORTED_BY_NUMPY", None)
     config = UpsampleConfig(max_range=18, crop_box=(-9, -9, -9, 30, 30, 9))
     graph = load_graph(config)

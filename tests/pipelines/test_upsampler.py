@@ -179,3 +179,9 @@ def test_bad_clouds_name_the_cause(upsampler, points, cause):
 def test_bad_settings_are_named(settings):
     with pytest.raises(ConfigError, match=next(iter(settings))):
         Upsampler(**settings)
+
+
+def test_repeated_points_are_not_taken_for_scan_lines(upsampler):
+    ball = np.random.default_rng(0).normal(size=(2000, 3))
+    ball /= np.linalg.norm(ball, axis=1, keepdims=True)
+    assert upsampler.run(np.repeat(ball, 3, axis=0)).model == "surface"

@@ -18,6 +18,8 @@ from pc_enhance.pipelines.beams.sweep import TURN_BITS
 
 #: How many times nearer or farther than its column's returns a new point is still looked for.
 _OVERSHOOT = 1.5
+#: A laser farther than this from the cloud's origin shows that the frame is not the sensor's.
+_HIGHEST_LASER_M = 0.5
 
 
 class Columns(NamedTuple):
@@ -29,7 +31,11 @@ class Columns(NamedTuple):
     ends: Tensor  # (C, 2): the upper and lower returns' places in the cloud, or -1
 
     def network_inputs(self) -> dict[str, Tensor]:
-        return {"depth": self.depth, "brightness": self.brightness, "frame": self.frame}
+        # The network reads heights as from the sensor, whatever frame the cloud is in.
+        fields = Frame(*self.frame.T)
+        parallax = fields.parallax * (fields.parallax.abs() < _HIGHEST_LASER_M)
+        frame = torch.stack(fields._replace(parallax=parallax), 1)
+        return {"depth": self.depth, "brightness": self.brightness, "frame": frame}
 
 
 def existing_columns(scan: Scan) -> Tensor:
