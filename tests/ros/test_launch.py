@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 # From the repository's root, `launch` always imports: it is our folder.
@@ -105,3 +106,15 @@ def test_a_symlink_install_builds(tmp_path):
     install = build(tmp_path, "--symlink-install") / "pc_enhance"
     assert (install / "lib/pc_enhance/upsample_node").is_file()
     assert (install / "share/pc_enhance/launch/upsample.launch.py").is_file()
+
+
+def test_the_rgbd_file_and_the_budget_and_boxes_arguments(launch, install):
+    params = next(Path(install).rglob("upsample_rgbd.yaml"))
+    session = launch(f"params_file:={params}", "budget:=900", "boxes:=objects", "threads:=1")
+    across, down = np.meshgrid(np.linspace(-1, 1, 80), np.linspace(-0.7, 0.7, 60))
+    wall = np.stack([across, down, 2 + 0.2 * across], -1).reshape(-1, 3).astype(np.float32)
+    session.until_enhanced(wall)
+    assert len(wall) < session.exchange(wall).width <= len(wall) + 900
+    assert "unknown parameter" not in session.node.log
+    pid = int(session.node.log.split("process started with pid [")[1].split("]")[0])
+    assert "boxes:=objects" in Path(f"/proc/{pid}/cmdline").read_text()
