@@ -19,13 +19,12 @@ def score(
     CD and HD sum the mean and the largest squared distance of both directions, with `dense`
     fitted to the unit sphere. The PUFM authors (`paper`) keep the file's units and halve CD.
     """
-    radius = 1.0 if paper else np.linalg.norm(dense - dense.mean(0), axis=1).max()
+    radius = 1.0 if paper else radius_of(dense)
     truth = cKDTree(dense)
 
     def squared(cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return truth.query(cloud)[0] ** 2 / radius**2, cKDTree(cloud).query(dense)[
-            0
-        ] ** 2 / radius**2
+        out, back = truth.query(cloud)[0], cKDTree(cloud).query(dense)[0]
+        return out**2 / radius**2, back**2 / radius**2
 
     both = squared(output)
     chamfer, before = (sum(part.mean() for part in parts) for parts in (both, squared(given)))
@@ -37,6 +36,10 @@ def score(
     if mesh is not None:
         figures["p2f_e3"] = 1e3 * distance_to_mesh(output, mesh).mean() / radius
     return {name: float(value) for name, value in figures.items()}
+
+
+def radius_of(points: np.ndarray) -> float:
+    return float(np.linalg.norm(points - points.mean(0), axis=1).max())
 
 
 def distance_to_mesh(points: np.ndarray, mesh: "Trimesh") -> np.ndarray:

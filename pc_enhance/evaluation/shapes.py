@@ -33,7 +33,7 @@ class Shape(NamedTuple):
 
     def with_noise(self, level: float) -> "Shape":
         """`level` is a standard deviation, as a share of the shape's radius."""
-        radius = np.linalg.norm(self.dense - self.dense.mean(0), axis=1).max()
+        radius = shape_metrics.radius_of(self.dense)
         noise = np.random.default_rng(0).normal(0, level * radius, self.given.shape)
         return self._replace(given=self.given + noise)
 

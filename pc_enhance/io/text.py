@@ -1,7 +1,6 @@
 """Text point files: one point a line."""
 
 import re
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +35,7 @@ def read_text(path: Path) -> np.ndarray:
         )
     rows = numbered[first:]
 
-    marks = _marks([line for _, line in islice(rows, 100)])
+    marks = _marks([line for _, line in rows[:100]])
     # Splitting on blanks would close an empty cell up, and shift the columns after it.
     if gap := next((n for n, line in rows[:100] if _EMPTY_CELL.match(line.rstrip(_BLANK))), None):
         raise CloudError(f"line {gap} has an empty cell")

@@ -33,6 +33,9 @@ class Generated(NamedTuple):
     xyz: np.ndarray  # (3, M) float32, from the sensor
     source_index: np.ndarray
 
+    def where(self, mask: np.ndarray) -> "Generated":
+        return Generated(self.xyz[:, mask], self.source_index[mask])
+
 
 NOTHING = Generated(np.empty((3, 0), np.float32), np.empty(0, np.int64))
 

@@ -24,9 +24,8 @@ class ByPatches(WithoutBeams):
     def as_published(self, xyz: Tensor) -> Tensor:
         """(N, 3) -> (ratio N, 3), in which the measured points have moved too."""
         points, whole = self._backend.upload(xyz)[None], self._config.whole_cloud
-        return self._backend.download(upsample(self._sample, points, self._config.ratio, whole)[0])[
-            0
-        ]
+        (dense,) = self._backend.download(upsample(self._sample, points, self._config.ratio, whole))
+        return dense[0]
 
     def _sample(self, midpoints: Tensor) -> Tensor:
         if self._whole:

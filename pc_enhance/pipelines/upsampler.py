@@ -85,10 +85,7 @@ class Upsampler:
         if about_sensor is not None:
             object_id = box_index(new.xyz, about_sensor)
             inside = object_id != NO_BOX
-            new, object_id = (
-                Generated(new.xyz[:, inside], new.source_index[inside]),
-                object_id[inside],
-            )
+            new, object_id = new.where(inside), object_id[inside]
         merged = with_generated(cloud.records, cloud.in_frame(new.xyz), new.source_index)
         for column, values in zip(coordinates(merged), cloud.in_frame(moved.xyz), strict=True):
             column[moved.source_index] = values

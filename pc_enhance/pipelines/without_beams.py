@@ -85,7 +85,7 @@ class WithoutBeams(ABC):
         watch.lap("model")
         if config.is_limited:
             inside = on_one_core(self._in_region, torch.from_numpy(new.xyz), cloud).numpy()
-            new = Generated(new.xyz[:, inside], new.source_index[inside])
+            new = new.where(inside)
         return Densified(new, moved)
 
     def _wanted(self, cloud: SensorCloud, boxes: np.ndarray | None) -> Tensor | None:

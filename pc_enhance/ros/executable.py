@@ -20,8 +20,6 @@ from pc_enhance.ros.allocator import reuse_large_blocks
 from pc_enhance.ros.cloud_node import CloudNode
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-#: The `pc_enhance` command, which colcon does not put on PATH.
-PC_ENHANCE = "import sys; from pc_enhance.cli.main import main; sys.exit(main())"
 
 
 def run_node(node_class: type[CloudNode]) -> int:
@@ -55,7 +53,8 @@ def run_node(node_class: type[CloudNode]) -> int:
     del node
     gc.collect()
     options = [f"--{k}={v}" for k, v in settings.items() if k in node_class.engine_settings]
-    os.execv(sys.executable, [sys.executable, "-c", PC_ENHANCE, "engine", *options])
+    # As a module, because colcon does not put the command on PATH.
+    os.execv(sys.executable, [sys.executable, "-m", "pc_enhance", "engine", *options])
 
 
 def _spin(node: CloudNode, stopping: Event) -> int:

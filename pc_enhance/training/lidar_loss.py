@@ -8,6 +8,7 @@ from pc_enhance.evaluation.beam_metrics import GHOST_MARGIN_M, TOLERANCE_M, TOLE
 from pc_enhance.models.pufm.flow import cosine_times, interpolant
 from pc_enhance.models.pufm.lidar import GHOST, HIT, MISS, Encoded, LidarNet
 from pc_enhance.models.pufm.lidar_inputs import Frame, seed_fractions
+from pc_enhance.training.masked import masked_mean
 from pc_enhance.training.withheld import NOWHERE, TRUTH_REACH, Examples
 
 #: The paper's noise on the start, in depth and in fraction. Without it x_t gives x_1 away.
@@ -44,9 +45,9 @@ def lidar_loss(net: LidarNet, batch: Examples, generator: torch.Generator) -> di
     later_flow = _end_point_loss(_place(part.start, seeds, later, frame), rho, z, paired)
 
     return {
-        "loss": flow + later_flow / _LATER_TIMES + _mean(judged, known),
+        "loss": flow + later_flow / _LATER_TIMES + masked_mean(judged, known),
         "flow": flow.detach(),
-        "hits": _mean((outcome == HIT).float(), known),
+        "hits": masked_mean((outcome == HIT).float(), known),
     }
 
 
@@ -62,7 +63,7 @@ def _tolerance(rho: Tensor, z: Tensor) -> Tensor:
 def _end_point_loss(place: Tensor, rho: Tensor, z: Tensor, paired: Tensor) -> Tensor:
     """Grows ever more slowly, so that at an edge one surface beats the empty space between two."""
     squared = ((place[0] - rho).square() + (place[1] - z).square()) / _tolerance(rho, z).square()
-    return _mean(0.25 * torch.log1p(4 * squared) + squared / (1 + squared), paired)
+    return masked_mean(0.25 * torch.log1p(4 * squared) + squared / (1 + squared), paired)
 
 
 def _outcome(place: Tensor, truth: Tensor) -> Tensor:
@@ -73,7 +74,3 @@ def _outcome(place: Tensor, truth: Tensor) -> Tensor:
     nearest_range = torch.hypot(truth[0], truth[1]).amin(1).unfold(0, 3, 1).amin(-1)
     ghost = (distance > GHOST_MARGIN_M) & (torch.hypot(*place) < nearest_range - GHOST_MARGIN_M)
     return torch.where(distance < _tolerance(*place), HIT, torch.where(ghost, GHOST, MISS))
-
-
-def _mean(values: Tensor, mask: Tensor) -> Tensor:
-    return (values * mask).sum() / mask.sum().clamp(min=1)

@@ -4,7 +4,6 @@ Seeds are laid out (S, C), columns last, so that arithmetic runs along the long 
 """
 
 import math
-from itertools import pairwise
 from typing import NamedTuple
 
 import torch
@@ -12,6 +11,7 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from pc_enhance.config import Settings
+from pc_enhance.models.mlp import mlp
 from pc_enhance.models.pufm.lidar_inputs import (
     CENTRE,
     LOWER,
@@ -58,14 +58,9 @@ class LidarNet(nn.Module):
         super().__init__()
         self.config = config
         width = config.head_width
-        layers: list[nn.Module] = []
-        for inputs, outputs in pairwise((12 * len(TAPS) + _SCALARS, *config.widths)):
-            layers += [nn.Linear(inputs, outputs), nn.ReLU()]
-        self.trunk = nn.Sequential(*layers, nn.Linear(config.widths[-1], ANCHORS * width))
+        self.trunk = mlp(12 * len(TAPS) + _SCALARS, *config.widths, ANCHORS * width)
         self.condition = nn.Linear(_STATE + 1 + _GUESSES, width, bias=False)
-        self.head = nn.Sequential(
-            nn.Linear(width, width), nn.ReLU(), nn.Linear(width, _GUESSES + 2 + 3)
-        )
+        self.head = mlp(width, width, _GUESSES + 2 + 3)
         self.register_buffer("frequencies", 360 / torch.tensor(_PERIODS)[:, None], persistent=False)
 
     def encode(self, depth: Tensor, brightness: Tensor, frame: Tensor, seeds: Tensor) -> Encoded:

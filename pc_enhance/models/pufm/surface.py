@@ -4,13 +4,14 @@ It sees offsets in the local tangent frame, over the local spacing, so it knows 
 cloud's pose nor its scale, and there are no patches to leave seams between.
 """
 
-from itertools import pairwise
+from typing import cast
 
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
 from pc_enhance.config import Settings
+from pc_enhance.models.mlp import mlp
 from pc_enhance.models.pufm.local_frames import TINY, dot, into_frame, out_of_frame, tangent_frame
 
 #: The neighbours that a new point sees: measured ones, and any of the cloud as it is now.
@@ -27,13 +28,8 @@ class SurfaceNet(nn.Module):
     def __init__(self, config: SurfaceConfig) -> None:
         super().__init__()
         self.config = config
-        layers: list[nn.Module] = []
-        for inputs, outputs in pairwise((_FEATURES, *config.widths)):
-            layers += [nn.Linear(inputs, outputs), nn.ReLU()]
-        last = nn.Linear(config.widths[-1], 4 + MEASURED + CURRENT)
-        with torch.no_grad():
-            last.weight *= 0.1
-        self.layers = nn.Sequential(*layers, last)
+        self.layers = mlp(_FEATURES, *config.widths, 4 + MEASURED + CURRENT)
+        cast(nn.Linear, self.layers[-1]).weight.data *= 0.1
 
     def forward(self, measured: Tensor, current: Tensor, stage: Tensor) -> tuple[Tensor, Tensor]:
         """The velocity (R, 3), and the logit (R,) that the point ends on the surface.

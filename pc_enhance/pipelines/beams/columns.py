@@ -27,7 +27,6 @@ class Columns(NamedTuple):
     brightness: Tensor
     frame: Tensor
     azimuth: Tensor
-    upper_beam: Tensor
     ends: Tensor  # (C, 2): the upper and lower returns' places in the cloud, or -1
 
     def network_inputs(self) -> dict[str, Tensor]:
@@ -84,11 +83,10 @@ def gather_columns(scan: Scan, numbers: Tensor, taps: Tensor) -> Columns:
     depth[:, LOWER, CENTRE] = own.where(upward, depth[:, LOWER, CENTRE])
 
     frame = _frame(scan, source, other, upper_beam, upward)
-    return Columns(depth, brightness, torch.stack(frame, 1), azimuth, upper_beam, ends)
+    return Columns(depth, brightness, torch.stack(frame, 1), azimuth, ends)
 
 
 def _windows(values: Tensor, cells: Tensor, window: Tensor) -> Tensor:
-    # gather uses every core, where index_select on a flat tensor uses one.
     taken = values.expand(len(cells), -1).gather(1, cells[:, None] + window.flatten())
     return taken.view(-1, *window.shape)
 
