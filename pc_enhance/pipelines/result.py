@@ -1,6 +1,6 @@
 """What a pipeline returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -20,6 +20,10 @@ class Result:
     reason: str | None
     #: Milliseconds by stage, and their "total".
     timings: dict[str, float]
+    #: The boxes (M, 7) that `Completer` was given or found, in the cloud's frame.
+    boxes: np.ndarray = field(default_factory=lambda: np.empty((0, 7)))
+    #: For each of them, why it was not completed, or None.
+    skipped: tuple[str | None, ...] = ()
 
     @property
     def generated(self) -> np.ndarray:
