@@ -1,13 +1,18 @@
 """The settings that densifying and completing share."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal
 
-from pydantic import Field, FiniteFloat
+from pydantic import Field, FiniteFloat, ValidationError, field_validator
 
 from pc_enhance.config.settings import Settings
 
 BackendName = Literal["auto", "tensorrt", "cuda", "cpu"]
 Precision = Literal["auto", "float32"]
+Position = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
+PositionAndAngles = tuple[
+    FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat
+]
 
 
 class PipelineConfig(Settings):
@@ -19,7 +24,15 @@ class PipelineConfig(Settings):
         default="auto",
         description="auto runs the network in 16 bits where the hardware is faster that way.",
     )
-    origin: tuple[FiniteFloat, FiniteFloat, FiniteFloat] | None = Field(
+    origin: Position | PositionAndAngles | None = Field(
         default=None,
-        description="The sensor's x y z in the cloud's frame, where that is not the sensor's own.",
+        description="The sensor in the cloud's frame: x y z, or x y z roll pitch yaw in radians.",
     )
+
+    @field_validator("origin", mode="wrap")
+    @classmethod
+    def _is_an_origin(cls, value: Any, check: Callable[[Any], Any]) -> Any:
+        try:
+            return check(value)
+        except ValidationError:
+            raise ValueError("must be finite x y z, or x y z roll pitch yaw") from None

@@ -14,7 +14,7 @@ from pc_enhance.models.pufm.surface import SurfaceNet
 from pc_enhance.models.pufm.surface_graph import SurfaceGraph
 from pc_enhance.models.pufm.unet_graph import PufmGraph
 from pc_enhance.models.weights import load_model
-from pc_enhance.pipelines.beams_on_budget import BeamsOnBudget
+from pc_enhance.pipelines.between_beams import BetweenBeams
 from pc_enhance.pipelines.by_patches import ByPatches
 from pc_enhance.pipelines.on_surfaces import OnSurfaces
 from pc_enhance.pipelines.without_beams import WithoutBeams
@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 class Loaded(NamedTuple):
     name: str
-    pipeline: BeamsOnBudget | WithoutBeams
+    pipeline: BetweenBeams | WithoutBeams
     backend: Backend
 
 
@@ -54,7 +54,7 @@ def load_pipeline(model: str, config: UpsampleConfig) -> Loaded:
     if (ratio := lidar_ratio(config.ratio)) != config.ratio:
         _log.info("clouds with beams get ratio %d, since lidar takes 2, 4 or 8", ratio)
     return Loaded(
-        name_of(net), BeamsOnBudget(backend, config.model_copy(update={"ratio": ratio})), backend
+        name_of(net), BetweenBeams(backend, config.model_copy(update={"ratio": ratio})), backend
     )
 
 

@@ -41,7 +41,7 @@ def may_have_beams(cloud: SensorCloud) -> bool:
     """False if a quick look shows none. To search in vain takes as long as `surface` does."""
     if cloud.hints:
         return True
-    xyz = torch.from_numpy(cloud.values[:3])
+    xyz = torch.from_numpy(cloud.pose.to_sensor_axes(cloud.values[:3]))
     if len(cloud.records) <= _PART:
         return _has_level_neighbours(to_polar(xyz))
     if len(cloud.records) <= 2 * _PART:
@@ -115,7 +115,9 @@ def why_no_beams(cloud: SensorCloud) -> str:
 
 
 def _probes(cloud: SensorCloud) -> np.ndarray:
-    return cloud.values[:3, spread_rows(len(cloud.records), _PROBES).numpy()]
+    return cloud.pose.to_sensor_axes(
+        cloud.values[:3, spread_rows(len(cloud.records), _PROBES).numpy()]
+    )
 
 
 def _is_forward(cloud: SensorCloud) -> bool:

@@ -6,21 +6,6 @@ from pc_enhance.config import RegionConfig
 from pc_enhance.pipelines.ground import GROUND_BAND_M, height_above_ground
 
 
-def may_cross(
-    region: RegionConfig, origin: Tensor, azimuth: Tensor, near: Tensor, far: Tensor
-) -> Tensor:
-    """Whether a ray's stretch from `near` to `far`, seen from above, can be in the region."""
-    far = far.clamp(max=region.max_range)
-    crosses = far >= region.min_range
-    if region.crop_box:
-        for axis, direction in enumerate((azimuth.cos(), azimuth.sin())):
-            low, high = (
-                (region.crop_box[axis + side] - origin[axis]) / direction for side in (0, 3)
-            )
-            near, far = near.fmax(low.fmin(high)), far.fmin(low.fmax(high))
-    return crosses & (near <= far)
-
-
 def in_region(
     region: RegionConfig, xyz: Tensor, origin: Tensor, measured: Tensor, usable: Tensor
 ) -> Tensor:

@@ -11,6 +11,7 @@ from pc_enhance.cloud import records as fields
 from pc_enhance.errors import CloudError
 from pc_enhance.pipelines.beams.lines import MAX_BEAMS, OFF_BEAM
 from pc_enhance.pipelines.beams.scan import Scan, resolve_scan
+from pc_enhance.pipelines.pose import Pose
 from pc_enhance.pipelines.stages import Stage, direct
 
 #: Over twice the largest sweep of any spinning sensor: 128 beams, 3,600 columns, three returns.
@@ -21,8 +22,8 @@ FEWEST_POINTS = 64
 @dataclass(frozen=True)
 class SensorCloud:
     records: np.ndarray  # the valid points, untouched
-    origin: np.ndarray  # (3,) float64: the sensor, in the cloud's frame
-    values: np.ndarray  # (4, N) float32: x, y and z from the sensor, and intensity
+    pose: Pose
+    values: np.ndarray  # (4, N) float32: x, y, z from the sensor along the cloud's axes; intensity
     hints: list[np.ndarray]  # guesses at each point's beam
     grid: tuple[int, int] | None  # the height and width of an organized cloud
 
@@ -36,7 +37,8 @@ class SensorCloud:
         if len(rows) < len(records):
             records = fields.take(records, rows)
 
-        centre = np.array((0, 0, 0) if origin is None else origin, np.float64)
+        pose = Pose.of(origin)
+        centre = pose.position
         values = np.zeros((4, len(records)), np.float32)
         intensity = fields.intensity(records)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -47,7 +49,12 @@ class SensorCloud:
                 values[3] = intensity
         np.clip(values[:3], -1e9, 1e9, out=values[:3])
         grid = fields.grid_shape(points)
-        return SensorCloud(records, centre, values, _hints(records, grid, rows), grid)
+        return SensorCloud(records, pose, values, _hints(records, grid, rows), grid)
+
+    @property
+    def origin(self) -> np.ndarray:
+        """(3,) float64: the sensor, in the cloud's frame."""
+        return self.pose.position
 
     def local(self, rows: np.ndarray) -> np.ndarray:
         """(3, M) float64: those points from the sensor, with every digit that they have."""
@@ -74,7 +81,7 @@ class SensorCloud:
         stage: Stage = direct,
         padded: Callable[[int], int] = int,
     ) -> Scan | None:
-        """Its beams, if it has any."""
+        """Its beams, if it has any, along the sensor's own axes."""
         if len(self.records) < FEWEST_POINTS:
             return None
         spare = (0, padded(len(self.records)) - len(self.records))
@@ -82,9 +89,9 @@ class SensorCloud:
         def on_device(array: np.ndarray, filler: int) -> Tensor:
             return torch.nn.functional.pad(upload(torch.from_numpy(array)), spare, value=filler)
 
-        values = on_device(self.values, 0)
+        xyz, intensity = self.pose.to_sensor_axes(self.values[:3]), self.values[3]
         hints = [on_device(hint, OFF_BEAM) for hint in self.hints]
-        return resolve_scan(values[:3], values[3], hints, stage, padded)
+        return resolve_scan(on_device(xyz, 0), on_device(intensity, 0), hints, stage, padded)
 
 
 def _hints(records: np.ndarray, grid: tuple[int, int] | None, rows: np.ndarray) -> list[np.ndarray]:

@@ -64,13 +64,14 @@ class Upsampler:
         points: np.ndarray,
         origin: Sequence[float] | None = None,
         boxes: ArrayLike | None = None,
+        deadline_ms: float | None = None,
     ) -> Result:
         """The same, with what happened.
 
         `origin` overrides the configured one for this cloud. With `boxes` (M, 7), which are
         x y z length width height yaw in the cloud's frame, points are added inside them only.
         """
-        watch = Stopwatch()
+        watch = Stopwatch(deadline_ms)
         sensor = self.config if origin is None else UpsampleConfig.checked(origin=origin)
         cloud = SensorCloud.of(points, sensor.origin)
         about_sensor = None if boxes is None else as_boxes(boxes) - np.r_[cloud.origin, np.zeros(4)]
@@ -116,7 +117,7 @@ class Upsampler:
             return name, pipeline(cloud, boxes, watch)
 
         def between_beams() -> Generated | None:
-            new = pipeline.near_boxes(cloud, boxes, watch)
+            new = pipeline(cloud, watch, boxes)
             self._had_beams = new is not None
             return new
 

@@ -1,0 +1,31 @@
+"""Where a sensor stands in a cloud's frame."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Pose(NamedTuple):
+    position: np.ndarray  # (3,) float64
+    #: (3, 3): the sensor's x, y and z as columns; None where they are the cloud's.
+    axes: np.ndarray | None = None
+
+    @staticmethod
+    def of(origin: Sequence[float] | None) -> "Pose":
+        """From x y z, or x y z roll pitch yaw: turns about the fixed x, y and z, as in ROS."""
+        values = np.array((0, 0, 0) if origin is None else origin, np.float64)
+        if not values[3:].any():
+            return Pose(values[:3])
+        roll, pitch, yaw = (_turn(axis, angle) for axis, angle in enumerate(values[3:]))
+        return Pose(values[:3], yaw @ pitch @ roll)
+
+    def to_sensor_axes(self, xyz: np.ndarray) -> np.ndarray:
+        """Points (3, N) from the sensor, along its own axes instead of the cloud's."""
+        return xyz if self.axes is None else self.axes.T.astype(xyz.dtype) @ xyz
+
+
+def _turn(axis: int, angle: float) -> np.ndarray:
+    cos, sin = math.cos(angle), math.sin(angle)
+    return np.roll(np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]]), (axis, axis), (0, 1))
