@@ -4,6 +4,7 @@ Run the same command again to resume a run that was stopped.
 """
 
 import argparse
+import logging
 from pathlib import Path
 
 
@@ -27,8 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from pc_enhance.training import team
     from pc_enhance.training.recipe import load_recipe
     from pc_enhance.training.trainer import train
 
     folder = args.out or Path("runs", Path(args.config).stem)
-    print(train(load_recipe(args.config), args.data_root, folder))
+    with team.joined():
+        if team.rank():
+            logging.getLogger("pc_enhance").setLevel(logging.ERROR)
+        weights = train(load_recipe(args.config), args.data_root, folder)
+        if not team.rank():
+            print(weights)

@@ -2,7 +2,9 @@
 
 import pickle
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import nn
@@ -30,10 +32,8 @@ def save_checkpoint(
         torch.save(state, partial)
 
 
-def restore_checkpoint(
-    path: Path, recipe: Recipe, net: nn.Module, optimizers: Sequence[Optimizer]
-) -> int:
-    """Load it into `net` and `optimizers`, and return the rounds done."""
+def read_checkpoint(path: Path, recipe: Recipe) -> dict[str, Any]:
+    """Its contents, if it belongs to a run of `recipe`."""
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
     except (RuntimeError, EOFError, OSError, KeyError, pickle.UnpicklingError):
@@ -42,11 +42,19 @@ def restore_checkpoint(
         path, state.get("format_version") if isinstance(state, dict) else None, FORMAT_VERSION
     )
     saved = state["recipe"]
+    # A setting that is newer than the checkpoint had its default then.
+    with suppress(ConfigError):
+        saved = recipe.checked(**saved).model_dump()
     if changed := [name for name, value in recipe.model_dump().items() if saved.get(name) != value]:
         raise ConfigError(
             f"{path}: belongs to a run with other settings ({', '.join(changed)}); "
             "use that config, or another output folder"
         )
+    return state
+
+
+def restore(state: dict[str, Any], net: nn.Module, optimizers: Sequence[Optimizer]) -> int:
+    """Load a checkpoint's contents into `net` and `optimizers`, and return the rounds done."""
     net.load_state_dict(state["network"])
     for optimizer, optimizer_state in zip(optimizers, state["optimizers"], strict=True):
         optimizer.load_state_dict(optimizer_state)

@@ -8,6 +8,7 @@ from pc_enhance.evaluation.beam_metrics import GHOST_MARGIN_M, TOLERANCE_M, TOLE
 from pc_enhance.models.pufm.flow import cosine_times, interpolant
 from pc_enhance.models.pufm.lidar import GHOST, HIT, MISS, Encoded, LidarNet
 from pc_enhance.models.pufm.lidar_inputs import Frame, seed_fractions
+from pc_enhance.training import team
 from pc_enhance.training.masked import masked_mean
 from pc_enhance.training.withheld import NOWHERE, TRUTH_REACH, Examples
 
@@ -34,13 +35,16 @@ def lidar_loss(net: LidarNet, batch: Examples, generator: torch.Generator) -> di
     outcome = _outcome(place.detach(), truth)
     judged = cross_entropy(logits[None], outcome[None], reduction="none")[0]
 
-    few = slice(len(batch.known) // _LATER_TIMES)
+    later_columns = team.size() * len(batch.known) // _LATER_TIMES
+    own = team.own_rows(later_columns)
+    few = slice(len(own))
     part = Encoded(encoded.hidden[few], encoded.start[:, few], encoded.guesses[..., few])
     frame = Frame(*(field[few] for field in frame))
     rho, z, paired = rho[:, few], z[:, few], paired[:, few]
     target = torch.stack([rho.log() - part.start, frame.fraction(rho, z) - seeds]) * paired
-    t = cosine_times(rho.shape, generator)
-    state = interpolant(_START_NOISE * torch.randn(target.shape, generator=generator), target, t)
+    t = cosine_times((len(seeds), later_columns), generator)[:, own]
+    noise = torch.randn((2, len(seeds), later_columns), generator=generator)[..., own]
+    state = interpolant(_START_NOISE * noise, target, t)
     later, _ = net(part, seeds, state.clamp(-3, 3), t)
     later_flow = _end_point_loss(_place(part.start, seeds, later, frame), rho, z, paired)
 

@@ -2,6 +2,9 @@
 
 from torch import Tensor
 
+from pc_enhance.training import team
+
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
-    return (values * mask).sum() / mask.sum().clamp(min=1)
+    """In a team, the processes' results average to the whole batch's."""
+    return (values * mask).sum() / team.total(mask.sum()).clamp(min=1) * team.size()

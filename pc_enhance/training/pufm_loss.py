@@ -1,5 +1,7 @@
 """The paper's objective: the velocity from noisy midpoints to the aligned dense patch."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
@@ -10,6 +12,7 @@ from pc_enhance.models.pufm.unet import RATIO, PufmNet
 from pc_enhance.training.alignment import aligned
 from pc_enhance.training.recipe import PufmRecipe
 from pc_enhance.training.surfaces import Patches
+from pc_enhance.training.team import for_own_rows
 
 _START_NOISE = 0.01
 _EPSILON, _ROUNDS = 0.01, 100
@@ -21,12 +24,10 @@ def pufm_loss(
     device = net.conv1.weight.device
     sparse, dense = batch.sparse.to(device), batch.dense.to(device)
     centre, radius = unit_sphere(sparse)
-    noise = _START_NOISE * torch.randn(dense.shape, generator=generator).to(device)
-    start = midpoints((sparse - centre) / radius, RATIO) + noise
+    noise = for_own_rows(partial(torch.randn, generator=generator), dense.shape)
+    start = midpoints((sparse - centre) / radius, RATIO) + _START_NOISE * noise.to(device)
     end = aligned(start, (dense - centre) / radius, recipe.alignment, _EPSILON, _ROUNDS)
-    shape = (len(start),)
-    cosine = recipe.times == "cosine"
-    t = cosine_times(shape, generator) if cosine else torch.rand(shape, generator=generator)
-    t = t.to(device)
+    times = cosine_times if recipe.times == "cosine" else torch.rand
+    t = for_own_rows(partial(times, generator=generator), (len(start),)).to(device)
     velocity = net(interpolant(start, end, t[:, None, None]), t)
     return {"loss": (velocity - (end - start)).square().sum(2).mean()}

@@ -1,8 +1,11 @@
 """The training loop."""
 
 import logging
+import math
 from collections import Counter
+from functools import partial
 from pathlib import Path
+from time import monotonic
 
 import numpy as np
 import torch
@@ -13,48 +16,92 @@ from tqdm import tqdm
 from pc_enhance.backends.cpu import has_native_bfloat16
 from pc_enhance.errors import ConfigError, PcEnhanceError
 from pc_enhance.io.atomic import replacing
-from pc_enhance.models.network import KINDS, name_of
+from pc_enhance.models.network import KINDS, Network, name_of
 from pc_enhance.models.weights import load_model, weight_file_bytes
-from pc_enhance.training.checkpoint import restore_checkpoint, save_checkpoint
-from pc_enhance.training.courses import COURSES, Batches
+from pc_enhance.training import team
+from pc_enhance.training.checkpoint import read_checkpoint, restore, save_checkpoint
+from pc_enhance.training.courses import COURSES, Batches, Course
+from pc_enhance.training.optimizers import build_optimizers, learning_rate
+from pc_enhance.training.parallel import Objective, shared_objective
 from pc_enhance.training.recipe import Recipe, load_recipe
 
 _log = logging.getLogger(__name__)
-#: Shares of the run over which the learning rate rises, and falls to zero.
-_WARM_UP, _COOL_DOWN = 0.005, 0.8
 
 
+@team.joined()
 def train(recipe: Recipe, data_root: Path, folder: Path) -> Path:
     """Run, or go on from the checkpoint in `folder`. Returns the weight file."""
-    torch.manual_seed(recipe.seed)
-    course, net = COURSES[recipe.model], KINDS[recipe.model].build(recipe.network)
-    if course.uses_gpu and torch.cuda.is_available():
-        net.cuda()
-    checkpoint, weights = folder / "checkpoint.pt", folder / f"{name_of(net)}.safetensors"
-    optimizers = _optimizers(net, recipe)
-    done = 0
-    if checkpoint.exists():
-        done = restore_checkpoint(checkpoint, recipe, net, optimizers)
-        _log.info("resuming after round %d of %d", done, recipe.rounds)
-    elif weights.exists():
-        raise ConfigError(f"{weights}: exists without a checkpoint; choose another output folder")
-    elif recipe.start_from:
-        net.load_state_dict(_starting_network(recipe, data_root, folder).state_dict())
-    folder.mkdir(parents=True, exist_ok=True)
+    net = fit(recipe, COURSES[recipe.model], data_root, folder)
+    return save_weights(net, folder)
 
-    if done < recipe.rounds:
-        corpus = course.corpus(recipe, data_root)
-        rounds = range(done, recipe.rounds)
-        bar = tqdm(rounds, "training", recipe.rounds, initial=done, unit="round", disable=None)
-        for number in bar:
-            figures = _run_round(number, recipe, corpus, net, optimizers)
-            save_checkpoint(checkpoint, recipe, number + 1, net, optimizers)
-            bar.set_postfix_str(figures)
+
+def save_weights(net: Network, folder: Path) -> Path:
+    def write() -> Path:
+        with replacing(weights := weights_in(folder, net)) as unfinished:
+            unfinished.write_bytes(weight_file_bytes(net))
+        return weights
+
+    return team.from_first(write)
+
+
+def weights_in(folder: Path, net: Network) -> Path:
+    return folder / f"{name_of(net)}.safetensors"
+
+
+def fit(
+    recipe: Recipe, course: Course, data_root: Path, folder: Path, deadline: float = math.inf
+) -> Network:
+    """The trained network. To end by `deadline`, on the monotonic clock, it leaves rounds out."""
+    batch = getattr(recipe, "batch", team.size())
+    if batch % team.size():
+        raise ConfigError(f"batch: {team.size()} processes cannot share {batch}; set a multiple")
+    torch.manual_seed(recipe.seed)
+    net = KINDS[recipe.model].build(recipe.network)
+    if course.uses_gpu and torch.cuda.is_available():
+        net.to(team.own_gpu())
+    optimizers, checkpoint = build_optimizers(net, recipe), folder / "checkpoint.pt"
+    done = _begin(recipe, net, optimizers, data_root, checkpoint)
+    if done >= recipe.rounds:
+        return net
+
+    corpus = course.corpus(recipe, data_root)
+    objective = shared_objective(net, partial(course.loss, recipe))
+    quiet, stride = True if team.rank() else None, 1
+    with tqdm(None, "training", recipe.rounds, initial=done, unit="round", disable=quiet) as bar:
+        while done < recipe.rounds:
+            started, stride = monotonic(), min(stride, recipe.rounds - done)
+            figures = _run_round(done, stride, recipe, corpus, objective, net, optimizers)
+            done += stride
+            team.from_first(partial(save_checkpoint, checkpoint, recipe, done, net, optimizers))
+            bar.set_postfix_str(figures, refresh=False)
+            bar.update(stride)
             if bar.disable:
-                _log.info("round %d of %d: %s", number + 1, recipe.rounds, figures)
-    with replacing(weights) as partial:
-        partial.write_bytes(weight_file_bytes(net))
-    return weights
+                _log.info("round %d of %d: %s", done, recipe.rounds, figures)
+            stride = team.from_first(partial(_stride, recipe.rounds - done, started, deadline))
+    return net
+
+
+def _stride(rounds_left: int, started: float, deadline: float) -> int:
+    """How many rounds of the schedule the next must stand for, if it is as slow as the last."""
+    affordable = (deadline - monotonic()) / (monotonic() - started)
+    return max(1, math.ceil(rounds_left / max(affordable, 1)))
+
+
+def _begin(
+    recipe: Recipe, net: Network, optimizers: list[Optimizer], data_root: Path, checkpoint: Path
+) -> int:
+    """Load the checkpoint or the starting weights, and return the rounds done."""
+    folder, weights = checkpoint.parent, weights_in(checkpoint.parent, net)
+    if team.from_first(checkpoint.exists):
+        state = team.from_first(partial(read_checkpoint, checkpoint, recipe))
+        _log.info("resuming after round %d of %d", state["rounds_done"], recipe.rounds)
+        return restore(state, net, optimizers)
+    if team.from_first(weights.exists):
+        raise ConfigError(f"{weights}: exists without a checkpoint; choose another output folder")
+    if recipe.start_from:
+        net.load_state_dict(_starting_network(recipe, data_root, folder).state_dict())
+    team.from_first(partial(folder.mkdir, parents=True, exist_ok=True))
+    return 0
 
 
 def _starting_network(recipe: Recipe, data_root: Path, folder: Path) -> nn.Module:
@@ -65,31 +112,20 @@ def _starting_network(recipe: Recipe, data_root: Path, folder: Path) -> nn.Modul
             raise ConfigError(f"start_from: {start} has a start_from too; give its weight file")
         _log.info("training %s first", start)
         start = train(first, data_root, folder / start.stem)
-    net = load_model(start)
+    net = team.from_first(partial(load_model, start))
     if net.config != recipe.network:
         raise ConfigError(f"start_from: {start} is another network: {net.config}")
     return net
 
 
-def _optimizers(net: nn.Module, recipe: Recipe) -> list[Optimizer]:
-    """Muon for the hidden layers, where it learns more from each batch; AdamW for the rest."""
-    if recipe.optimizer == "adam":
-        return [torch.optim.AdamW(net.parameters(), weight_decay=recipe.weight_decay)]
-    if not hasattr(torch.optim, "Muon"):
-        raise ConfigError(f"training needs torch 2.9 or later, not {torch.__version__}")
-    hidden: list[nn.Parameter] = []
-    rest: list[nn.Parameter] = []
-    for parameter in net.parameters():
-        is_hidden = parameter.ndim == 2 and min(parameter.shape) >= 16
-        (hidden if is_hidden else rest).append(parameter)
-    return [
-        torch.optim.Muon(hidden, weight_decay=recipe.weight_decay, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0, fused=True),
-    ]
-
-
 def _run_round(
-    number: int, recipe: Recipe, corpus: Batches, net: nn.Module, optimizers: list[Optimizer]
+    number: int,
+    stride: int,
+    recipe: Recipe,
+    corpus: Batches,
+    objective: Objective,
+    net: nn.Module,
+    optimizers: list[Optimizer],
 ) -> str:
     # Seeded by its number alone, so that a resumed run draws what an unbroken one would.
     rng = np.random.default_rng([recipe.seed, number])
@@ -97,10 +133,9 @@ def _run_round(
     batches, in_bfloat16 = corpus.batches(rng), has_native_bfloat16()
     means: Counter[str] = Counter()
     for step, batch in enumerate(batches):
-        progress = (number + (step + 0.5) / len(batches)) / recipe.rounds
-        rate = recipe.learning_rate * min(progress / _WARM_UP, 1, (1 - progress) / _COOL_DOWN)
+        rate = learning_rate(recipe, number + stride * (step + 0.5) / len(batches))
         with torch.autocast("cpu", torch.bfloat16, enabled=in_bfloat16):
-            figures = COURSES[recipe.model].loss(recipe, net, batch, generator)
+            figures = objective(team.own_part(batch), generator)
         net.zero_grad()
         figures["loss"].backward()
         if not nn.utils.clip_grad_norm_(net.parameters(), 1.0).isfinite():
@@ -109,4 +144,5 @@ def _run_round(
             optimizer.param_groups[0]["lr"] = rate
             optimizer.step()
         means.update({name: value.item() / len(batches) for name, value in figures.items()})
-    return ", ".join(f"{name} {value:.4f}" for name, value in means.items())
+    shared = team.total(torch.tensor(list(means.values()))) / team.size()
+    return ", ".join(f"{name} {value:.4f}" for name, value in zip(means, shared, strict=True))

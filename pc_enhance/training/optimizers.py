@@ -1,0 +1,33 @@
+"""A recipe's optimizers, and their learning rate."""
+
+import torch
+from torch import nn
+from torch.optim import Optimizer
+
+from pc_enhance.errors import ConfigError
+from pc_enhance.training.recipe import Recipe
+
+#: Shares of the run over which the learning rate rises, and falls to zero.
+_WARM_UP, _COOL_DOWN = 0.005, 0.8
+
+
+def build_optimizers(net: nn.Module, recipe: Recipe) -> list[Optimizer]:
+    """Muon for the hidden layers, where it learns more from each batch; AdamW for the rest."""
+    if recipe.optimizer == "adam":
+        return [torch.optim.AdamW(net.parameters(), weight_decay=recipe.weight_decay)]
+    if not hasattr(torch.optim, "Muon"):
+        raise ConfigError(f"training needs torch 2.9 or later, not {torch.__version__}")
+    hidden: list[nn.Parameter] = []
+    rest: list[nn.Parameter] = []
+    for parameter in net.parameters():
+        is_hidden = parameter.ndim == 2 and min(parameter.shape) >= 16
+        (hidden if is_hidden else rest).append(parameter)
+    return [
+        torch.optim.Muon(hidden, weight_decay=recipe.weight_decay, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0, fused=True),
+    ]
+
+
+def learning_rate(recipe: Recipe, rounds_done: float) -> float:
+    progress = rounds_done / recipe.rounds
+    return recipe.learning_rate * min(progress / _WARM_UP, 1, (1 - progress) / _COOL_DOWN)
