@@ -4,11 +4,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from pc_enhance.config import Settings
+from pc_enhance.models.pointcformer.config import PointCFormerConfig, VehicleConfig
+from pc_enhance.models.pointcformer.network import PointCFormer
 from pc_enhance.models.pufm.lidar import LidarConfig, LidarNet
 from pc_enhance.models.pufm.surface import SurfaceConfig, SurfaceNet
 from pc_enhance.models.pufm.unet import PufmConfig, PufmNet
 
-Network = LidarNet | SurfaceNet | PufmNet
+Network = LidarNet | SurfaceNet | PufmNet | PointCFormer
 
 
 class Kind(NamedTuple):
@@ -20,11 +22,13 @@ KINDS = {
     "lidar": Kind(LidarNet, LidarConfig),
     "surface": Kind(SurfaceNet, SurfaceConfig),
     "pufm": Kind(PufmNet, PufmConfig),
+    "pointcformer": Kind(PointCFormer, PointCFormerConfig),
+    "vehicle": Kind(PointCFormer, VehicleConfig),
 }
 
 
 def kind_of(net: Network) -> str:
-    return next(name for name, kind in KINDS.items() if isinstance(net.config, kind.config))
+    return next(name for name, kind in KINDS.items() if type(net.config) is kind.config)
 
 
 def name_of(net: Network) -> str:

@@ -9,6 +9,8 @@ from torch import Tensor
 from pc_enhance.ops import cpu_sampling, cpu_search, kdtree
 
 _SEARCH_LEAF = 32
+#: So few queries do not pay for a tree.
+_MOST_WITHOUT_TREE = 16
 _SAMPLING_LEAF = 256
 #: Sampling a smaller cloud is fastest as one leaf.
 _SMALLEST_SAMPLING_TREE = 2048
@@ -41,12 +43,13 @@ def _search(indices: Tensor, points: Tensor, queries: Tensor, ball: int) -> None
     clouds, targets = points.contiguous().numpy(), queries.contiguous().numpy()
     out = indices.numpy()
     per_cloud = targets.shape[1]
+    leaf_size = _SEARCH_LEAF if per_cloud > _MOST_WITHOUT_TREE else clouds.shape[1]
 
     def search(start: int, stop: int) -> None:
         # Threads that share a cloud each build its tree, which takes no longer than waiting.
         for i in range(start // per_cloud, (stop - 1) // per_cloud + 1):
             rows = slice(max(start - i * per_cloud, 0), stop - i * per_cloud)
-            tree = kdtree.build(clouds[i], _SEARCH_LEAF)
+            tree = kdtree.build(clouds[i], leaf_size)
             cpu_search.search(tree, targets[i, rows], ball, out[i, rows])
 
     _share_out(search, len(clouds) * per_cloud, 1)

@@ -1,6 +1,6 @@
 """Spinning LiDARs: where their rays go, and the scans that they write."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,11 +26,23 @@ class Lidar:
     #: For all lasers or each: metres above the cloud's origin, and azimuth lead in columns.
     heights: np.ndarray | float = 0.0
     stagger: np.ndarray | float = 0.0
+    #: The part of a turn that it fires in, centred straight ahead.
+    share: float = 1.0
+
+    def with_beams(self, beams: np.ndarray) -> "Lidar":
+        heights, stagger = (
+            np.broadcast_to(each, self.elevations.shape)[beams]
+            for each in (self.heights, self.stagger)
+        )
+        return replace(self, elevations=self.elevations[beams], heights=heights, stagger=stagger)
 
     def rays(self) -> tuple[np.ndarray, np.ndarray]:
         """Origins and unit directions, (columns * beams, 3), in firing order."""
         elevation = np.radians(self.elevations)
-        turns = (np.arange(self.columns)[:, None] + 0.5 + self.stagger) / self.columns
+        skipped = int(self.columns * (1 - self.share) / 2)
+        turns = (
+            np.arange(skipped, self.columns - skipped)[:, None] + 0.5 + self.stagger
+        ) / self.columns
         azimuth = np.pi - 2 * np.pi * turns
         flat = np.cos(elevation)
         parts = np.broadcast_arrays(

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from torch import Generator, Tensor
 
+from pc_enhance.training.completion_loss import completion_loss
 from pc_enhance.training.corpus import Corpus
 from pc_enhance.training.lidar_loss import lidar_loss
 from pc_enhance.training.patch_corpus import PatchCorpus
 from pc_enhance.training.pufm_loss import pufm_loss
 from pc_enhance.training.surface_loss import surface_loss
+from pc_enhance.training.vehicle_corpus import VehicleCorpus
 
 
 class Batches(Protocol):
@@ -32,4 +34,5 @@ COURSES = {
     "lidar": Course(Corpus, lambda _, *arguments: lidar_loss(*arguments)),
     "surface": Course(PatchCorpus, surface_loss),
     "pufm": Course(PatchCorpus, pufm_loss, uses_gpu=True),
+    "vehicle": Course(VehicleCorpus, completion_loss, uses_gpu=True),
 }

@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from pc_enhance.config import MAX_RATIO, LidarRatio, Settings
 from pc_enhance.errors import ConfigError
+from pc_enhance.models.pointcformer.config import PointCFormerConfig, VehicleConfig
 from pc_enhance.models.pufm.lidar import LidarConfig
 from pc_enhance.models.pufm.surface import SurfaceConfig
 from pc_enhance.models.pufm.unet import PATCH, RATIO, PufmConfig
@@ -119,10 +120,39 @@ class PufmRecipe(PatchRecipe):
     weight_decay: float = Field(default=0.0, ge=0, lt=1)
 
 
+class CompletionRecipe(Recipe):
+    """The weights of the losses default to the paper's."""
+
+    network: PointCFormerConfig = PointCFormerConfig()
+    coarse_weight: float = Field(default=1.0, ge=0, le=100)
+    denoising_weight: float = Field(default=0.5, ge=0, le=100)
+    #: Estimate each half of a Chamfer distance from this many points. Unset: from all of them.
+    chamfer_sample: int | None = Field(default=None, ge=16)
+    batch: int = Field(default=16, ge=1)
+
+
+class VehicleRecipe(CompletionRecipe):
+    """Its sources are meshes of vehicles: metres, x forward, z up."""
+
+    model: Literal["vehicle"] = "vehicle"
+    network: VehicleConfig = VehicleConfig()
+    sources: tuple[Source, ...] = Field(min_length=1)
+    #: Names of files that the sources match, and that are not trained on.
+    held_out: tuple[str, ...] = ()
+    views_per_round: int = Field(default=1200, ge=1)
+    batches_per_round: int = Field(default=256, ge=1)
+    batch: int = Field(default=32, ge=1)
+    coarse_weight: float = Field(default=0.25, ge=0, le=100)
+    denoising_weight: float = Field(default=0.05, ge=0, le=100)
+    chamfer_sample: int | None = Field(default=384, ge=16)
+    learning_rate: float = Field(default=0.002, gt=0, lt=1)
+
+
 RECIPES: dict[str, type[Recipe]] = {
     "lidar": LidarRecipe,
     "surface": SurfaceRecipe,
     "pufm": PufmRecipe,
+    "vehicle": VehicleRecipe,
 }
 
 

@@ -1,0 +1,1 @@
+"""PointCFormer (Zhong et al., 2025): point cloud completion."""

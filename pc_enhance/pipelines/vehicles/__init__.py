@@ -1,0 +1,1 @@
+"""The steps of completing vehicles: finding, cropping and checking them."""
