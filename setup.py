@@ -10,9 +10,9 @@ MAINTAINER = next(MANIFEST.iter("maintainer"))
 
 # embreex and the ROS packages have no wheels for Arm Linux.
 NOT_ARM = '; platform_machine != "aarch64"'
-SIM = ["trimesh", "embreex" + NOT_ARM]
-TRAIN = [*SIM, "pypcd4", "h5py", "pillow"]
-VIEW = ["matplotlib"]
+SIM = ["embreex" + NOT_ARM]
+TRAIN = [*SIM, "h5py", "pillow"]
+VIEW = ["viser"]
 EXPORT = ["onnx", "onnxruntime"]
 ROS = ["ros-rclpy[fastrtps]", "ros-sensor-msgs", "ros-diagnostic-msgs", "ros-visualization-msgs"]
 TOOLS = [
@@ -48,7 +48,12 @@ setup(
     packages=[*find_packages(include=[NAME, f"{NAME}.*"]), *PLUGINS],
     package_dir=PLUGINS,
     package_data={
-        NAME: ["weights/*.safetensors", "weights/*.md", "training/configs/*.yaml"],
+        NAME: [
+            "weights/*.safetensors",
+            "weights/*.md",
+            "training/configs/*.yaml",
+            "evaluation/*.html",
+        ],
         f"{NAME}.trt_plugins": [*PLUGIN_SOURCES, *(f"*/{name}" for name in PLUGIN_SOURCES)],
     },
     data_files=[
@@ -69,6 +74,13 @@ setup(
         "numba",
         "pykdtree",
         "threadpoolctl",
+        "rosbags>=0.11.9,<0.12",
+        "mcap",
+        "pypcd4>=1.4",
+        "python-neo-lzf",
+        "trimesh",
+        "matplotlib",
+        "jinja2",
     ],
     extras_require={
         "sim": SIM,
@@ -83,6 +95,9 @@ setup(
         "console_scripts": [
             "pc_enhance = pc_enhance.cli.main:main",
             "upsample_node = pc_enhance.ros.upsample_node:main",
+            "complete_node = pc_enhance.ros.complete_node:main",
+            "enhance_node = pc_enhance.ros.enhance_node:main",
+            "kitti_player = pc_enhance.ros.kitti_player:main",
         ]
     },
 )

@@ -50,5 +50,9 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_topic(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--topic", help="The PointCloud2 topic, where a bag has several.")
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", type=Path, metavar="FILE", help="Also write the figures here.")

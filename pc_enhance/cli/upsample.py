@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
     from tqdm.contrib.logging import logging_redirect_tqdm
 
-    from pc_enhance.io.boxes import boxes_for
+    from pc_enhance.io.boxes import BoxFiles
     from pc_enhance.io.files import blaming, read_points, write_points
 
     config = settings_from(args, UpsampleConfig)
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         for source, target in tqdm(jobs, unit="file", disable=None if len(jobs) > 1 else True):
             try:
                 points = read_points(source, args.columns)
-                boxes = boxes_for(source, args.boxes) if args.boxes else None
+                boxes = BoxFiles(args.boxes).of(source).array if args.boxes else None
                 with blaming(source):
                     result = upsampler.run(points, boxes=boxes)
                 write_points(target, result.points)
@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _jobs(source: Path, target: Path) -> list[tuple[Path, Path]]:
-    from pc_enhance.io.files import blaming, is_binary, point_files
+    from pc_enhance.io.files import blaming, format_of, point_files
 
     files = point_files(source)
     into_folder = source.is_dir() or target.is_dir()
@@ -70,7 +70,7 @@ def _jobs(source: Path, target: Path) -> list[tuple[Path, Path]]:
         raise CloudError(f"{target}: is a file, and a folder of inputs needs a folder")
     for file, output in jobs:
         with blaming(output):
-            is_binary(output)
+            format_of(output)
             if output.exists() and output.samefile(file):
                 raise CloudError("is the input, which is never overwritten")
     return jobs

@@ -1,1 +1,1 @@
-"""Point files."""
+"""Point files, bags and KITTI folders."""

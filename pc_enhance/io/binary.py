@@ -4,10 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pc_enhance.cloud.records import AXES, as_records
+from pc_enhance.cloud.records import AXES, as_records, has_return, intensity, ring
 from pc_enhance.errors import CloudError
+from pc_enhance.io.fields import columns_of, flattened, numeric, report_left_out
 
 _NUSCENES = np.dtype([(name, "<f4") for name in ("x", "y", "z", "intensity", "ring")])
+_GROUPS_COMPARED = 256
 
 
 def read_binary(path: Path, columns: int | None) -> np.ndarray:
@@ -15,20 +17,53 @@ def read_binary(path: Path, columns: int | None) -> np.ndarray:
     raw = np.fromfile(path, np.uint8)
     if columns is None and _holds_rings(raw):
         return raw.view(_NUSCENES)
-    width = columns or (5 if path.name.lower().endswith(".pcd.bin") else 4)
+    width = columns or _standard_width(path)
     if len(raw) % (4 * width):
         raise CloudError(
             f"{len(raw):,} bytes are not whole points of {width} floats: the file is cut short, "
             "or --columns must give the floats per point"
         )
     points = raw.view("<f4").reshape(-1, width)
-    # With the wrong row length, coordinates land in the intensity column.
-    if columns is None and len(points) and np.mean(points[:, 3] < 0) > 0.01:
+    if columns is None and (symptom := _sign_of_wrong_width(points)):
         raise CloudError(
-            f"read as {width} floats a point it has negative intensities: "
+            f"read as {width} floats a point it has {symptom}: "
             "give the floats per point with --columns"
         )
     return points
+
+
+def _standard_width(path: Path) -> int:
+    return 5 if path.name.lower().endswith(".pcd.bin") else 4
+
+
+def _sign_of_wrong_width(points: np.ndarray) -> str | None:
+    # Coordinates land in the intensity column, or other fields take turns as coordinates.
+    if np.count_nonzero(points[:, 3] < 0) > 0.01 * len(points):
+        return "negative intensities"
+    if any(_rows_take_turns(points, period) for period in (2, 3)):
+        return "rows that are not points"
+    return None
+
+
+def _rows_take_turns(points: np.ndarray, period: int) -> bool:
+    """Whether every `period`-th row lies in other directions, or at another scale, than the rest.
+
+    Neighbouring rows of a real cloud may differ in elevation, as in firing order, but not in these.
+    """
+    if len(points) < period * _GROUPS_COMPARED:
+        return False
+    starts = period * np.linspace(0, len(points) // period - 1, _GROUPS_COMPARED).astype(int)
+    sample = points[(starts + np.arange(period)[:, None]).ravel(), :3]
+    valid = has_return(sample).reshape(period, -1)
+    if valid[0].mean() > 0.5 and not valid[1:].any():
+        return True
+    xyz = sample.reshape(period, -1, 3)[:, valid.all(0)].astype(np.float64)
+    if xyz.shape[1] < _GROUPS_COMPARED // 2:
+        return False
+    reach = np.sort(np.linalg.norm(xyz, axis=2))
+    spread = reach[:, -len(xyz[0]) // 10] - reach[:, len(xyz[0]) // 10]
+    negative = (xyz[..., :2] < 0).mean(1)
+    return bool(np.ptp(negative, axis=0).max() > 0.25 or spread.max() > 20 * spread.min() + 0.01)
 
 
 def _holds_rings(raw: np.ndarray) -> bool:
@@ -38,10 +73,19 @@ def _holds_rings(raw: np.ndarray) -> bool:
     return bool(np.all((ring == np.round(ring)) & (ring >= 0) & (ring < 256)))
 
 
-def write_binary(path: Path, points: np.ndarray) -> None:
-    records = as_records(points)
-    if records.dtype.names:
+def write_binary(path: Path, points: np.ndarray, keep_columns: bool) -> None:
+    """Every numeric field, or else KITTI's four, or nuScenes' five under a name in .pcd.bin."""
+    records, width = as_records(points), _standard_width(path)
+    if records.dtype.names or not (keep_columns or records.shape[1] == width):
+        columns = flattened(numeric(columns_of(records), ".bin"))
         # A .bin file has no names, so x, y and z must come first.
-        names = [*AXES, *(name for name in records.dtype.names if name not in AXES)]
-        records = np.stack([records[name] for name in names], 1)
+        chosen = [columns.pop(axis) for axis in AXES]
+        if keep_columns:
+            chosen += columns.values()
+        else:
+            extras = [intensity(records), ring(records)][: width - 3]
+            chosen += [np.zeros(len(records)) if extra is None else extra for extra in extras]
+            kept = [extra.ctypes.data for extra in chosen]
+            report_left_out(".bin", (n for n, c in columns.items() if c.ctypes.data not in kept))
+        records = np.stack(chosen, 1, dtype="<f4")
     records.astype("<f4", copy=False).tofile(path)

@@ -39,9 +39,9 @@ def test_bad_boxes_name_the_cause(boxes, cause):
 def test_box_files(tmp_path):
     path = tmp_path / "a.txt"
     path.write_text("# boxes\n1 2 3 4 5 6 0.5 Car\r\n\n1,2,3,4,5,6,7\n")
-    assert read_boxes(path)[:, 6].tolist() == [0.5, 7]
+    assert read_boxes(path).array[:, 6].tolist() == [0.5, 7]
     path.write_text("")
-    assert read_boxes(path).shape == (0, 7)
+    assert read_boxes(path).array.shape == (0, 7)
     path.write_text("1 2 3 4 5 6 7\n1 2 3\n")
     with pytest.raises(CloudError, match=r"a\.txt: line 2"):
         read_boxes(path)

@@ -1,0 +1,1 @@
+"""KITTI's raw, odometry, tracking and object folders."""
