@@ -1,18 +1,20 @@
-"""Densify point clouds, leaving the measured points untouched."""
+"""Densify point clouds and complete vehicles, leaving the measured points untouched."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pc_enhance.models.weights import load_model
+    from pc_enhance.pipelines.completer import Completer
     from pc_enhance.pipelines.result import Result
     from pc_enhance.pipelines.upsampler import Upsampler
 
 __version__ = "0.1.0"
-__all__ = ["Result", "Upsampler", "load_model"]
+__all__ = ["Completer", "Result", "Upsampler", "load_model"]
 
 # Imported on first use, so that the command's help and the node's process never load torch.
 _MODULES = {
+    "Completer": "pipelines.completer",
     "Result": "pipelines.result",
     "Upsampler": "pipelines.upsampler",
     "load_model": "models.weights",

@@ -22,7 +22,7 @@ def check_backend(backend: Backend, graph: Graph) -> float:
     expected = private_copy(graph)(*(inputs[name] for name in graph.input_names))
     # Other rows first: a replay that ignored its input would otherwise pass.
     backend({name: tensor.flip(0) for name, tensor in inputs.items()})
-    outputs = backend.download(*backend(inputs).values())
+    outputs = graph.in_order_of(backend.download(*backend(inputs).values()), expected)
 
     errors = dict(zip(graph.output_names, map(relative_error, outputs, expected), strict=True))
     worst = max(errors, key=errors.__getitem__)

@@ -1,6 +1,6 @@
 """Write a model as ONNX.
 
-With --model auto, that is lidar.
+With --model auto, that is lidar. --model also takes vehicle.
 """
 
 import argparse
@@ -26,10 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from pc_enhance.backends.onnx.export import export_onnx
     from pc_enhance.backends.onnx.nodes import with_standard_operators
+    from pc_enhance.io.atomic import replacing
     from pc_enhance.pipelines.loading import load_graph
 
     model = export_onnx(load_graph(settings_from(args, UpsampleConfig)), half=args.fp16)
     if args.standard_ops:
         model = with_standard_operators(model)
-    args.output.write_bytes(model.SerializeToString())
+    with replacing(args.output) as partial:
+        partial.write_bytes(model.SerializeToString())
     print(f"Wrote {args.output}")

@@ -23,6 +23,12 @@ class Graph(nn.Module, ABC):
     #: Batch sizes that a GPU back end prepares, ascending. Larger batches are split.
     buckets: tuple[int, ...]
 
+    def in_order_of(
+        self, outputs: tuple[Tensor, ...], others: tuple[Tensor, ...]
+    ) -> tuple[Tensor, ...]:
+        """`outputs`, ready to compare with `others`. For a model whose outputs are unordered."""
+        return outputs
+
     @abstractmethod
     def example_inputs(self, batch: int) -> dict[str, Tensor]:
         """Fixed, plausible inputs on the CPU, for tracing, warm-up and back-end checks."""

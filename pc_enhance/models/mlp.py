@@ -5,9 +5,9 @@ from itertools import pairwise
 from torch import nn
 
 
-def mlp(*widths: int) -> nn.Sequential:
-    """Linear layers from the first width to the last, with a ReLU after all but the last."""
+def mlp(*widths: int, activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
+    """Linear layers from the first width to the last, with an activation between each two."""
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(widths):
-        layers += [nn.Linear(inputs, outputs), nn.ReLU()]
+        layers += [nn.Linear(inputs, outputs), activation()]
     return nn.Sequential(*layers[:-1])

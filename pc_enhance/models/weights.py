@@ -17,7 +17,7 @@ from pc_enhance.models.network import KINDS, Kind, Network, kind_of
 from pc_enhance.models.pufm.unet import PufmConfig
 
 FORMAT_VERSION = 1
-SHIPPED = ("lidar", "surface")
+SHIPPED = ("lidar", "surface", "vehicle")
 _FOLDER = Path(__file__).parents[1] / "weights"
 #: The kind of network, its config as JSON, and its tensors.
 _Contents = tuple[Kind, str, dict[str, Tensor]]

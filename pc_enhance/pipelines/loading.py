@@ -6,8 +6,11 @@ from typing import NamedTuple, get_args
 from pc_enhance.backends.base import Backend
 from pc_enhance.backends.select import open_backend
 from pc_enhance.config import LidarRatio, UpsampleConfig
+from pc_enhance.errors import ConfigError
 from pc_enhance.models.graph import Graph
 from pc_enhance.models.network import Network, name_of
+from pc_enhance.models.pointcformer.graph import CompletionGraph
+from pc_enhance.models.pointcformer.network import PointCFormer
 from pc_enhance.models.pufm.lidar import LidarNet
 from pc_enhance.models.pufm.lidar_graph import LidarGraph
 from pc_enhance.models.pufm.surface import SurfaceNet
@@ -33,6 +36,13 @@ def model_names(config: UpsampleConfig) -> tuple[str, ...]:
     return ("lidar", "surface") if config.model == "auto" else (config.model,)
 
 
+def load_completion_graph(model: str) -> CompletionGraph:
+    net = load_model(model)
+    if not isinstance(net, PointCFormer):
+        raise ConfigError(f"model: {model} densifies; give it to upsample, not to complete")
+    return CompletionGraph(net)
+
+
 def load_graphs(config: UpsampleConfig) -> dict[str, Graph]:
     nets = map(load_model, model_names(config))
     return {name_of(net): _graph(net, config) for net in nets}
@@ -45,6 +55,8 @@ def load_graph(config: UpsampleConfig) -> Graph:
 
 def load_pipeline(model: str, config: UpsampleConfig) -> Loaded:
     net = load_model(model)
+    if isinstance(net, PointCFormer):
+        raise ConfigError(f"model: {model} completes; give it to complete, not to upsample")
     graph = _graph(net, config)
     backend = open_backend(graph, config.backend, config.precision)
     if isinstance(graph, PufmGraph):
@@ -68,4 +80,6 @@ def _graph(net: Network, config: UpsampleConfig) -> Graph:
         return LidarGraph(net, lidar_ratio(config.ratio), config.steps or 1)
     if isinstance(net, SurfaceNet):
         return SurfaceGraph(net)
+    if isinstance(net, PointCFormer):
+        return CompletionGraph(net)
     return PufmGraph(net, config.steps or PufmGraph.default_steps)

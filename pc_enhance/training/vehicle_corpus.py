@@ -1,4 +1,4 @@
-"""Examples for `vehicle`: simulated views of meshes, reshaped, in boxes with a detector's errors."""
+"""Examples for `vehicle`: simulated views of meshes, in boxes with a detector's errors."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -4,14 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu, scaled_dot_product_attention
 
+from pc_enhance.models.mlp import mlp
 from pc_enhance.models.pointcformer.local import SLOPE, EdgeLinear
 
 
 def gelu_mlp(*widths: int) -> nn.Sequential:
-    layers: list[nn.Module] = [nn.Linear(widths[0], widths[1])]
-    for inputs, outputs in zip(widths[1:], widths[2:], strict=False):
-        layers += [nn.GELU(), nn.Linear(inputs, outputs)]
-    return nn.Sequential(*layers)
+    return mlp(*widths, activation=nn.GELU)
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:

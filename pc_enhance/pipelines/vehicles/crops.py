@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from pc_enhance.ops.points import farthest_points, gather_points
-from pc_enhance.pipelines.vehicles.frames import into_boxes, sensor_in
+from pc_enhance.pipelines.vehicles.frames import constant, into_boxes, sensor_in
 
 #: The half size of every box, in the network's coordinates.
 HALF_SIZE = (1.5, 0.625, 0.5)
@@ -45,7 +45,7 @@ def crop(around: Tensor, valid: Tensor, boxes: Tensor, fitted: Tensor, count: in
     cut = ground + _GROUND_BAND_M * seen
     kept = valid & over_box & (beyond[:, 2] < 0) & (local[:, 2] > cut[:, None])
 
-    scale = size / (2 * size.new_tensor(HALF_SIZE))
+    scale = size / (2 * constant(HALF_SIZE, size))
     scale[:, 1] *= torch.where(sensor[:, 1] < 0, -1, 1)
     points = (local / scale[:, :, None]).where(kept[:, None], 0).transpose(1, 2).contiguous()
     distance = sensor[:, :2].norm(dim=1).clamp(min=1)

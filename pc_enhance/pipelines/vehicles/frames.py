@@ -1,7 +1,14 @@
 """Moving points into the frames of boxes, and back. Boxes are (M, 7), and points (M, 3, K)."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
+
+
+def constant(values: Sequence[float], like: Tensor) -> Tensor:
+    """Filled in on the device, since a CUDA graph cannot hold a copy from the host."""
+    return torch.cat([like.new_full((1,), value) for value in values])
 
 
 def turned(xyz: Tensor, yaw: Tensor) -> Tensor:

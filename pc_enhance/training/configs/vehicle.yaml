@@ -1,6 +1,6 @@
 # The shipped vehicle weights. The model card lists the data.
 model: vehicle
-rounds: 100
+rounds: 80
 sources:
   - files: [meshes/road_users/apollocar3d/*.ply]
     weight: 0.35

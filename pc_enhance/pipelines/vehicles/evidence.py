@@ -1,0 +1,101 @@
+"""How well completions agree with what the sensor measured."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import max_pool2d
+
+from pc_enhance.ops.points import gather_points, nearest_neighbours
+from pc_enhance.pipelines.vehicles.crops import Crops
+from pc_enhance.pipelines.vehicles.frames import constant, out_of_boxes, turned
+from pc_enhance.pipelines.vehicles.rays import Picked
+
+#: Cells across and up a completion, as the sensor sees it.
+_COLUMNS, _ROWS = 48, 20
+#: A ray that ends this far behind a point went through it.
+_CLEAR_M = 0.3
+#: A return this near a completion lies on it.
+_FIT_M = 0.15
+#: As shares of a vehicle's height. Rays pass under its sills, and through glass above its waist.
+_SILL, _WAIST = 0.25, 0.58
+_FAR = 1e6
+
+
+class Evidence(NamedTuple):
+    """One figure for each completion. Returns from behind its glass are left out."""
+
+    returns: Tensor  # in its box or on it, above the ground
+    residual: Tensor  # their median distance from it, in metres
+    fitting: Tensor  # the share of them that lie on it
+    seen_through: Tensor  # the share of its near side, sill to waist, that rays tested and passed
+    in_view: Tensor  # the share of its width at which a return lies on it
+
+
+class _View:
+    """Images of range from the sensor, each just large enough for its completion."""
+
+    def __init__(self, xyz: Tensor, boxes: Tensor) -> None:
+        self._bearing = torch.atan2(boxes[:, 1], boxes[:, 0])
+        self._low, high = self._angles(xyz)[0].aminmax(dim=2, keepdim=True)
+        self._most = constant([_COLUMNS + 1, _ROWS + 1], xyz)[:, None]
+        self._cell = (high - self._low).clamp(min=1e-6) / (self._most - 1.001)
+
+    def cells(self, xyz: Tensor) -> tuple[Tensor, Tensor]:
+        """Each point's cell and range. A border of one cell takes what lies outside."""
+        angles, distance = self._angles(xyz)
+        place = ((angles - self._low) / self._cell + 1).nan_to_num(0).clamp(min=0)
+        column, row = place.minimum(self._most).long().unbind(1)
+        return row * (_COLUMNS + 2) + column, distance
+
+    def _angles(self, xyz: Tensor) -> tuple[Tensor, Tensor]:
+        x, y, z = turned(xyz, -self._bearing).unbind(1)
+        flat = (x * x + y * y).sqrt()
+        return torch.stack([torch.atan2(y, x), torch.atan2(z, flat)], 1), flat
+
+
+def _image(cells: Tensor, ranges: Tensor) -> Tensor:
+    """The least range in each cell."""
+    empty = ranges.new_full((len(cells), (_COLUMNS + 2) * (_ROWS + 2)), _FAR)
+    return empty.scatter_reduce_(1, cells, ranges, "amin")
+
+
+def weigh(shape: Tensor, crops: Crops, rays: Picked, boxes: Tensor) -> tuple[Evidence, Tensor]:
+    """For completions (M, 3, G) in their boxes' frames. Also marks their seen-through points."""
+    xyz = out_of_boxes(shape, boxes)
+    view = _View(xyz, boxes)
+    cells, ranges = view.cells(xyz)
+    front = _image(cells, ranges)
+    ray_cells, ray_ranges = view.cells(rays.xyz)
+    first = _image(ray_cells, ray_ranges.where(rays.valid, _FAR))
+    # A ray beside an edge proves nothing: its neighbours must have passed too.
+    around = -max_pool2d(-first.view(-1, 1, _ROWS + 2, _COLUMNS + 2), 3, 1, 1).flatten(1)
+    first = first.gather(1, cells)
+    passed = (first < _FAR) & (around.gather(1, cells) > ranges + _CLEAR_M)
+
+    low, high = shape.aminmax(dim=2, keepdim=True)
+    sill, waist = (low[:, 2].lerp(high[:, 2], share) for share in (_SILL, _WAIST))
+    is_body = shape[:, 2] < waist
+    tested = is_body & (shape[:, 2] > sill) & (ranges < front.gather(1, cells) + _FIT_M)
+    tested &= (first < _FAR) & (first > ranges - _CLEAR_M)
+
+    local = crops.local
+    cells, ranges = view.cells(out_of_boxes(local, boxes))
+    in_box = (local.abs() < boxes[:, 3:6, None] / 2).all(1)
+    in_reach = ((local > low - _FIT_M) & (local < high + _FIT_M)).all(1)
+    in_cabin = in_reach & (local[:, 2] > waist) & (ranges > front.gather(1, cells) + _FIT_M)
+    counted = crops.kept & (in_box | in_reach) & ~in_cabin
+    surface, returns = shape.transpose(1, 2).contiguous(), local.transpose(1, 2).contiguous()
+    nearest = gather_points(surface, nearest_neighbours(surface, returns, 1)[:, :, 0])
+    distances = (nearest - returns).norm(dim=2).where(counted, _FAR)
+    count, fits = counted.sum(1), distances < _FIT_M
+    columns = torch.zeros_like(front[:, : _COLUMNS + 2])
+    columns.scatter_reduce_(1, cells % (_COLUMNS + 2), fits.float(), "amax")
+    evidence = Evidence(
+        count.float(),
+        distances.sort(1).values.gather(1, count[:, None] // 2)[:, 0],
+        fits.sum(1) / count.clamp(min=1),
+        (passed & tested).sum(1) / tested.sum(1).clamp(min=1),
+        columns[:, 1:-1].mean(1),
+    )
+    return evidence, passed & is_body
