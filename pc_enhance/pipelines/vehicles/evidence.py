@@ -18,7 +18,7 @@ _CLEAR_M = 0.3
 #: A return this near a completion lies on it.
 _FIT_M = 0.15
 #: As shares of a vehicle's height. Rays pass under its sills, and through glass above its waist.
-_SILL, _WAIST = 0.25, 0.58
+_SILL, _WAIST = 0.36, 0.6
 _FAR = 1e6
 
 
