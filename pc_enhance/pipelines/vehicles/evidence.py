@@ -28,7 +28,7 @@ class Evidence(NamedTuple):
     returns: Tensor  # in its box or on it, above the ground
     residual: Tensor  # their median distance from it, in metres
     fitting: Tensor  # the share of them that lie on it
-    seen_through: Tensor  # the share of its near side, sill to waist, that rays tested and passed
+    seen_through: Tensor  # the share of its width at which rays passed between sill and waist
     in_view: Tensor  # the share of its width at which a return lies on it
 
 
@@ -60,6 +60,13 @@ def _image(cells: Tensor, ranges: Tensor) -> Tensor:
     return empty.scatter_reduce_(1, cells, ranges, "amin")
 
 
+def _share_of_width(cells: Tensor, marked: Tensor) -> Tensor:
+    columns = cells.new_zeros(len(cells), _COLUMNS + 2, dtype=torch.float32)
+    return columns.scatter_reduce_(1, cells % (_COLUMNS + 2), marked.float(), "amax")[:, 1:-1].mean(
+        1
+    )
+
+
 def weigh(shape: Tensor, crops: Crops, rays: Picked, boxes: Tensor) -> tuple[Evidence, Tensor]:
     """For completions (M, 3, G) in their boxes' frames. Also marks their seen-through points."""
     xyz = out_of_boxes(shape, boxes)
@@ -76,8 +83,7 @@ def weigh(shape: Tensor, crops: Crops, rays: Picked, boxes: Tensor) -> tuple[Evi
     low, high = shape.aminmax(dim=2, keepdim=True)
     sill, waist = (low[:, 2].lerp(high[:, 2], share) for share in (_SILL, _WAIST))
     is_body = shape[:, 2] < waist
-    tested = is_body & (shape[:, 2] > sill) & (ranges < front.gather(1, cells) + _FIT_M)
-    tested &= (first < _FAR) & (first > ranges - _CLEAR_M)
+    seen_through = _share_of_width(cells, passed & is_body & (shape[:, 2] > sill))
 
     local = crops.local
     cells, ranges = view.cells(out_of_boxes(local, boxes))
@@ -89,13 +95,11 @@ def weigh(shape: Tensor, crops: Crops, rays: Picked, boxes: Tensor) -> tuple[Evi
     nearest = gather_points(surface, nearest_neighbours(surface, returns, 1)[:, :, 0])
     distances = (nearest - returns).norm(dim=2).where(counted, _FAR)
     count, fits = counted.sum(1), distances < _FIT_M
-    columns = torch.zeros_like(front[:, : _COLUMNS + 2])
-    columns.scatter_reduce_(1, cells % (_COLUMNS + 2), fits.float(), "amax")
     evidence = Evidence(
         count.float(),
         distances.sort(1).values.gather(1, count[:, None] // 2)[:, 0],
         fits.sum(1) / count.clamp(min=1),
-        (passed & tested).sum(1) / tested.sum(1).clamp(min=1),
-        columns[:, 1:-1].mean(1),
+        seen_through,
+        _share_of_width(cells, fits),
     )
     return evidence, passed & is_body
