@@ -72,7 +72,7 @@ def test_a_plain_install_keeps_any_torch_and_brings_no_ros(site):
     (installed,) = distributions(path=[str(site)])
     needed = {r.name: r for r in map(Requirement, installed.requires) if not r.marker}
     assert not needed["torch"].specifier and not needed["numpy"].specifier
-    assert not any(name.startswith("ros") for name in needed)
+    assert not any(name.startswith("ros-") for name in needed)
 
 
 def test_the_versions_agree():

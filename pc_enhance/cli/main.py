@@ -2,18 +2,32 @@
 
 import argparse
 import logging
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from pc_enhance import __version__
+from pc_enhance.cli.options import with_origin_joined
 from pc_enhance.errors import PcEnhanceError
 
-COMMANDS = ("upsample", "eval", "train", "bench", "export", "engine", "doctor")
+COMMANDS = (
+    "upsample",
+    "complete",
+    "convert",
+    "eval",
+    "train",
+    "bench",
+    "export",
+    "engine",
+    "doctor",
+)
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="pc_enhance", description="Densify point clouds.")
+    parser = argparse.ArgumentParser(
+        prog="pc_enhance", description="Densify point clouds, and complete vehicles."
+    )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name in COMMANDS:
@@ -26,9 +40,12 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = build_parser().parse_args(argv)
+    args = build_parser().parse_args(with_origin_joined(sys.argv[1:] if argv is None else argv))
     logging.basicConfig(format="pc_enhance: %(message)s")
     logging.getLogger("pc_enhance").setLevel(logging.INFO)
+    # torchrun and schedulers stop a job with SIGTERM, which should clean up as Ctrl-C does.
+    if argv is None:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return args.run(args) or 0
     except (PcEnhanceError, OSError) as error:

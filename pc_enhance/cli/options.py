@@ -1,11 +1,16 @@
 """Command-line options made from the configuration's fields."""
 
 import argparse
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from pc_enhance.config import Budget, Settings, SettingsT
+from pc_enhance.config.pipeline import PositionAndAngles
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def add_settings(
@@ -31,9 +36,20 @@ def _form(annotation: Any) -> dict[str, Any]:
         return {"metavar": "N|live|none"}
     if annotation == int | None:
         return {"type": int}
+    if PositionAndAngles in arguments:
+        return {"type": str.split, "metavar": "X Y Z"}
     if arguments:  # an optional tuple of floats
         return {"type": float, "nargs": len(get_args(arguments[0])), "metavar": "M"}
     return {"type": annotation}
+
+
+def with_origin_joined(argv: Sequence[str]) -> list[str]:
+    """argparse cannot take three or six values: `--origin 0 0 2 IN OUT` would swallow the paths."""
+    words = list(argv)
+    for at in reversed([index for index, word in enumerate(words) if word == "--origin"]):
+        numbers = list(takewhile(_NUMBER.fullmatch, words[at + 1 : at + 7]))
+        words[at : at + 1 + len(numbers)] = [f"--origin={' '.join(numbers)}"]
+    return words
 
 
 def settings_from(args: argparse.Namespace, group: type[SettingsT]) -> SettingsT:

@@ -56,6 +56,16 @@ class BoxFiles:
             raise CloudError(f"{file}: labels frames by number, and {cloud.name} is not one")
         return boxes.get(int(cloud.stem), NO_BOXES)
 
+    def files(self, cloud: Path | None = None) -> list[Path]:
+        """Those that the boxes of `cloud`, or of any cloud, may come from."""
+        if cloud:
+            file = self._file_for(cloud.absolute())
+            return [file, *self._calibrations(file, cloud.absolute().parent)]
+        paths = filter(None, (self._path, self._calib))
+        return [
+            file for path in paths for file in (path.glob("*.txt") if path.is_dir() else [path])
+        ]
+
     def _file_for(self, cloud: Path) -> Path:
         if not self._path.is_dir():
             return self._path
@@ -81,7 +91,7 @@ class BoxFiles:
 
     def _calibrations(self, file: Path, clouds: Path) -> Iterator[Path]:
         if self._calib:
-            yield from (self._calib, self._calib / file.name)
+            yield self._calib / file.name if self._calib.is_dir() else self._calib
         else:
             for folder in (file.absolute().parent.parent, *list(clouds.parents)[:2]):
                 yield folder / "calib" / file.name

@@ -27,6 +27,10 @@ def format_of(path: Path) -> str:
     return path.suffix.lower()
 
 
+def is_text(path: Path) -> bool:
+    return path.suffix.lower() in (".xyz", *_GENERIC_SUFFIXES)
+
+
 def visible(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
 

@@ -5,7 +5,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
-BAG_SUFFIXES = (".bag", ".mcap", ".db3")
+TF_TYPE = "tf2_msgs/msg/TFMessage"
+#: ROS 2's, by their files' extension.
+STORAGES = {".mcap": "mcap", ".db3": "sqlite3"}
+BAG_SUFFIXES = (".bag", *STORAGES)
 
 
 class Topic(NamedTuple):
@@ -41,5 +44,5 @@ def is_bag(path: Path) -> bool:
     if not path.is_dir():
         return path.suffix.lower() in BAG_SUFFIXES
     return (path / "metadata.yaml").is_file() and any(
-        suffix in BAG_SUFFIXES[1:] for file in path.iterdir() for suffix in file.suffixes
+        suffix in STORAGES for file in path.iterdir() for suffix in file.suffixes
     )

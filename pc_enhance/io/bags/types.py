@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+from rosbags.convert.converter import default_message
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
@@ -16,6 +17,10 @@ def standard_types() -> Typestore:
 def build(type_name: str, /, *values: Any, **fields: Any) -> Any:
     """`type_name` is as in "std_msgs/Header"."""
     return standard_types().types[type_name.replace("/", "/msg/")](*values, **fields)
+
+
+def blank(type_name: str) -> Any:
+    return default_message(standard_types(), type_name.replace("/", "/msg/"))
 
 
 def header(stamp_ns: int, frame_id: str) -> Any:

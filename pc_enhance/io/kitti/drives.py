@@ -57,6 +57,11 @@ class Drive:
         return cls(scans, **{k: next(filter(Path.exists, v), None) for k, v in parts.items()})
 
     @property
+    def parts(self) -> list[Path]:
+        others = (self.times, self.labels, self.calibration, self.oxts, self.poses)
+        return [*self.scans, *filter(None, others)]
+
+    @property
     def numbers(self) -> list[int]:
         """Each scan's line in the sequence's files. Some recordings lack a few scans."""
         if all(scan.stem.isdecimal() for scan in self.scans):
@@ -67,14 +72,23 @@ class Drive:
         """As recorded, or else at 10 Hz."""
         if not self.times:
             return [START_NS + PERIOD_NS * index for index in range(len(self.scans))]
+        if self.times.name != "times.txt":
+            return read_dates(self.times, self.numbers)
         with blaming(self.times), parsing("list of times"):
-            lines = read_lines(self.times)
-            if missing := [n for n in self.numbers if n >= len(lines) or not lines[n].strip()]:
-                raise CloudError(f"has no time for scan {missing[0]}")
-            if self.times.name == "times.txt":
-                return [START_NS + round(float(lines[n]) * 1e9) for n in self.numbers]
-            dates = np.array([lines[n].strip() for n in self.numbers], "datetime64[ns]")
-            return dates.astype(np.int64).tolist()
+            return [START_NS + round(float(t) * 1e9) for t in _lines(self.times, self.numbers)]
+
+
+def read_dates(path: Path, numbers: list[int]) -> list[int]:
+    """In nanoseconds. The files name no time zone, so they count as UTC."""
+    with blaming(path), parsing("list of times"):
+        return np.array(_lines(path, numbers), "datetime64[ns]").astype(np.int64).tolist()
+
+
+def _lines(path: Path, numbers: list[int]) -> list[str]:
+    lines = [line.strip() for line in read_lines(path)]
+    if missing := [number for number in numbers if number >= len(lines) or not lines[number]]:
+        raise CloudError(f"has no time for frame {missing[0]}")
+    return [lines[number] for number in numbers]
 
 
 def find_drives(folder: Path) -> list[Drive]:

@@ -1,0 +1,1 @@
+"""Turning inputs into outputs: what `upsample`, `complete` and `convert` share."""
