@@ -9,6 +9,8 @@ import numpy as np
 
 from pc_enhance.errors import CloudError
 
+#: Over twice the largest sweep of any spinning sensor: 128 beams, 3,600 columns, three returns.
+MAX_POINTS = 4_000_000
 AXES = ("x", "y", "z")
 INTENSITY_NAMES = ("intensity", "i", "reflectivity", "intensities", "remission")
 RING_NAMES = ("ring", "channel", "laser_id", "laser_number")

@@ -11,7 +11,10 @@ from torch.nn.functional import pad
 
 from pc_enhance.backends.base import Backend
 from pc_enhance.config import UpsampleConfig
+from pc_enhance.errors import BackendError
+from pc_enhance.pipelines.beam_search import BeamSearch, Found
 from pc_enhance.pipelines.beams.columns import (
+    column_gaps,
     column_spans,
     existing_columns,
     gather_columns,
@@ -19,8 +22,8 @@ from pc_enhance.pipelines.beams.columns import (
 )
 from pc_enhance.pipelines.beams.placing import Placed, place
 from pc_enhance.pipelines.beams.scan import Scan
-from pc_enhance.pipelines.beams.sweep import TURN_BITS
 from pc_enhance.pipelines.cores import R, T, even_share, on_cores
+from pc_enhance.pipelines.pace import Pace
 from pc_enhance.pipelines.regions import in_region
 from pc_enhance.pipelines.sectors import may_cross, wanted_ranges
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
@@ -29,6 +32,8 @@ from pc_enhance.pipelines.stopwatch import Stopwatch
 
 #: Columns in one pass. It bounds the memory that their windows take.
 _CPU_BATCH, _GPU_BATCH = 20_480, 163_840
+#: In columns: what starting the model costs, and the fewest that are worth it.
+_OVERHEAD, _FEWEST = 3000, 1024
 
 
 class Generated(NamedTuple):
@@ -42,31 +47,46 @@ class Generated(NamedTuple):
 NOTHING = Generated(np.empty((3, 0), np.float32), np.empty(0, np.int64))
 
 
+def require_finite(answers: Tensor) -> None:
+    if not answers.isfinite().all():
+        raise BackendError("the model returned NaN or infinity")
+
+
 class BetweenBeams:
     def __init__(self, backend: Backend, config: UpsampleConfig) -> None:
         self._backend, self._config = backend, config
         self._on_cpu = backend.device.type == "cpu"
         self._stage = Replayed(backend)
         self._taps = tap_offsets(backend.device)
+        self._search = BeamSearch(backend, self._stage)
+        self._pace = Pace(_OVERHEAD, _FEWEST)
 
-    def __call__(
-        self, cloud: SensorCloud, watch: Stopwatch, boxes: np.ndarray | None = None
-    ) -> Generated | None:
-        """None if the cloud has no beams. It skips columns far from `boxes`, about the sensor."""
-        ((scan, numbers),) = self._map(partial(self._plan, boxes), [cloud])
+    def __call__(self, cloud: SensorCloud, watch: Stopwatch) -> Generated | None:
+        """None if the cloud has no beams."""
+        found = self.find(cloud, True, watch)
+        return self.densify(found, None, watch) if found else None
+
+    def find(self, cloud: SensorCloud, expected: bool, watch: Stopwatch) -> Found | None:
+        search = partial(self._search, expected=expected, in_a_hurry=watch.has_deadline)
+        return self._map(search, [cloud])[0]
+
+    def densify(self, found: Found, boxes: np.ndarray | None, watch: Stopwatch) -> Generated:
+        """It skips the columns that cannot reach one of `boxes`, which are about the sensor."""
+        ((numbers, ranges),) = self._map(partial(self._plan, boxes, watch.has_deadline), [found])
         watch.lap("beams")
-        if scan is None:
-            return None
         if not len(numbers):
             return NOTHING
-        batches = numbers.split(
-            even_share(len(numbers), _CPU_BATCH) if self._on_cpu else _GPU_BATCH
-        )
-        parts = self._map(partial(self._propose, scan), batches)
-        watch.lap("model")
-        (new,) = self._map(partial(self._select, scan, cloud), [parts])
-        watch.lap("select")
-        return new
+
+        def nearest(count: int) -> Generated:
+            (chosen,) = self._map(partial(_nearest, numbers, ranges), [count])
+            batches = chosen.split(even_share(count, _CPU_BATCH) if self._on_cpu else _GPU_BATCH)
+            parts = self._map(partial(self._propose, found.scan), batches)
+            watch.lap("model")
+            (new,) = self._map(partial(self._select, found.scan, found.cloud), [parts])
+            watch.lap("select")
+            return new
+
+        return self._pace.within(watch, len(numbers), nearest)
 
     @torch.no_grad()
     def _map(self, function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
@@ -74,16 +94,21 @@ class BetweenBeams:
             return on_cores(function, tasks)
         return [function(task) for task in tasks]
 
-    def _plan(self, boxes: np.ndarray | None, cloud: SensorCloud) -> tuple[Scan | None, Tensor]:
-        """The scan, and the numbers of its columns."""
-        backend = self._backend
-        scan = cloud.scan(backend.upload, self._stage, backend.padded)
-        if scan is None:
-            return None, torch.empty(0)
-        ranges = None
-        if boxes is not None or self._config.is_limited:
-            ranges = self._upload(wanted_ranges(self._config, boxes, cloud.pose))
-        return scan, self._stage(self._wanted_columns, scan, ranges).nonzero()[:, 0]
+    def _plan(
+        self, boxes: np.ndarray | None, may_shed: bool, found: Found
+    ) -> tuple[Tensor, Tensor | None]:
+        """The numbers of the wanted columns; and their ranges, if some may have to be left out."""
+        config, scan, sectors = self._config, found.scan, None
+        if boxes is not None or config.is_limited:
+            sectors = self._upload(wanted_ranges(config, boxes, found.cloud.pose.upright()))
+        numbers = self._stage(_wanted_columns, scan, sectors).nonzero()[:, 0]
+        budget = config.budget_or(_live_budget(len(scan.sweep.key)))
+        count = len(numbers) if budget is None else budget // (config.ratio - 1)
+        if count >= len(numbers) and not may_shed:
+            return numbers, None
+        ranges, gaps = (part.gather(0, numbers) for part in self._stage(column_gaps, scan))
+        widest = _least(-gaps, count)
+        return numbers.gather(0, widest), ranges.gather(0, widest)
 
     def _upload(self, array: np.ndarray) -> Tensor:
         return self._backend.upload(torch.from_numpy(array))
@@ -94,8 +119,8 @@ class BetweenBeams:
             torch.cat(pieces, -1).flatten(-2) for pieces in zip(*parts, strict=True)
         )
         measured = scan.xyz
-        if cloud.pose.axes is not None:
-            axes = self._upload(cloud.pose.axes.astype(np.float32))
+        if (turn := cloud.pose.upright().axes) is not None:
+            axes = self._upload(turn.astype(np.float32))
             xyz, measured = axes @ xyz, axes @ measured
         keep = confidence >= config.min_confidence
         if config.is_limited:
@@ -104,29 +129,12 @@ class BetweenBeams:
         budget = (config.ratio - 1) * len(cloud.records)
         if len(kept) > budget:
             kept = kept[confidence[kept].topk(budget, sorted=False).indices.sort().values]
-        xyz, source = self._backend.download(
-            xyz.gather(1, kept.expand(3, -1)), source.gather(0, kept)
+        xyz, source, total = self._backend.download(
+            xyz.gather(1, kept.expand(3, -1)), source.gather(0, kept), confidence.sum()
         )
+        require_finite(total)
         # A copy, so that a caller who keeps results does not hold pinned memory.
         return Generated(xyz.numpy(), source.numpy().copy())
-
-    def _wanted_columns(self, scan: Scan, ranges: Tensor | None) -> Tensor:
-        wanted = existing_columns(scan)
-        budget = self._config.budget_or(_live_budget(len(scan.sweep.key)))
-        count = len(wanted) if budget is None else budget // (self._config.ratio - 1)
-        if count >= len(wanted) and ranges is None:
-            return wanted
-        azimuth, near, far = column_spans(scan)
-        if ranges is not None:
-            wanted &= may_cross(ranges, azimuth, near, far)
-        if count >= len(wanted):
-            return wanted
-        # Elevations past the last beam mean nothing, so a gap is at most twice the one above.
-        below = pad(-scan.lines.elevation.diff(), (0, 2))
-        gaps = below.minimum(2 * pad(below[:-1], (1, 0), value=1.0))
-        gap = gaps.index_select(0, scan.sweep.key >> TURN_BITS).repeat(2)
-        widest = (gap * near).where(wanted, -1).topk(count, sorted=False).indices
-        return wanted & torch.zeros_like(wanted).index_fill_(0, widest, True)
 
     def _propose(self, scan: Scan, numbers: Tensor) -> Placed:
         count = len(numbers)
@@ -137,6 +145,23 @@ class BetweenBeams:
         columns = gather_columns(scan, numbers, self._taps)
         out = self._backend(columns.network_inputs())
         return place(columns, out["new_depth"], out["new_fraction"], out["confidence"])
+
+
+def _wanted_columns(scan: Scan, sectors: Tensor | None) -> Tensor:
+    wanted = existing_columns(scan)
+    return wanted if sectors is None else wanted & may_cross(sectors, *column_spans(scan))
+
+
+def _nearest(numbers: Tensor, ranges: Tensor | None, count: int) -> Tensor:
+    return numbers if ranges is None else numbers.gather(0, _least(ranges, count))
+
+
+def _least(values: Tensor, count: int) -> Tensor:
+    """The places of up to `count` of them, in order."""
+    if count >= len(values):
+        return torch.arange(len(values), device=values.device)
+    places = values.topk(count, largest=False, sorted=False).indices
+    return torch.zeros_like(values, dtype=torch.bool).index_fill_(0, places, True).nonzero()[:, 0]
 
 
 def _live_budget(points: int) -> int:

@@ -40,6 +40,17 @@ def focus(xyz: Tensor, wanted: Tensor | None, count: int, camera: Tensor | None)
     return Focus(context[:, 0], torch.searchsorted(context[:, 0], candidates))
 
 
+def nearest_part(xyz: Tensor, whole: Focus, sensor: Tensor, count: int) -> Focus:
+    """The `count` sources of `whole` nearest to `sensor`, and the context that they need."""
+    if count >= len(whole.sources):
+        return whole
+    xyz = xyz[:, whole.context]
+    offsets = xyz[:, whole.sources] - sensor[:, None]
+    nearest = dot(offsets, offsets).topk(count, largest=False, sorted=False).indices.sort().values
+    part = focus(xyz, whole.sources[nearest], count, None)
+    return Focus(whole.context[part.context], part.sources)
+
+
 def _shortlist(
     xyz: Tensor, candidates: Tensor, count: int, camera: Tensor | None
 ) -> tuple[Tensor, Tensor]:

@@ -14,6 +14,7 @@ from pc_enhance.pipelines.without_beams import WithoutBeams
 class ByPatches(WithoutBeams):
     #: One patch.
     live_budget = 256
+    overhead = 64
 
     def __init__(self, backend: Backend, config: UpsampleConfig, graph: PufmGraph) -> None:
         super().__init__(backend, config)
@@ -33,7 +34,7 @@ class ByPatches(WithoutBeams):
         return self._backend({"midpoints": midpoints})["points"]
 
     def _generate(
-        self, xyz: Tensor, sources: Tensor, camera: Tensor | None
+        self, xyz: Tensor, sources: Tensor, camera: Tensor | None, steps: int
     ) -> tuple[Tensor, Tensor]:
         dense = self.as_published(xyz)
         nearest = nearest_neighbours(xyz[None], dense[None], 1).flatten()

@@ -28,26 +28,28 @@ _HIGHEST = 5.0
 
 class OnSurfaces(WithoutBeams):
     live_budget = 6_000
+    overhead = 200
 
     def __init__(self, backend: Backend, config: UpsampleConfig) -> None:
         super().__init__(backend, config)
         self._stage = Replayed(backend)
+        self.steps = config.steps or SurfaceGraph.default_steps
 
     def _generate(
-        self, xyz: Tensor, sources: Tensor, camera: Tensor | None
+        self, xyz: Tensor, sources: Tensor, camera: Tensor | None, steps: int
     ) -> tuple[Tensor, Tensor]:
         backend, count = self._backend, len(sources) * (self._config.ratio - 1)
         given = (*_padded(xyz, sources, backend), torch.tensor(len(xyz)), camera)
         new, nearest = self._stage(
-            self._flow, *(x if x is None else backend.upload(x) for x in given)
+            self._flow, *(x if x is None else backend.upload(x) for x in given), steps
         )
         new, nearest = backend.download(new[:count], nearest[:count])
         return new, nearest
 
     def _flow(
-        self, xyz: Tensor, sources: Tensor, real: Tensor, camera: Tensor | None
+        self, xyz: Tensor, sources: Tensor, real: Tensor, camera: Tensor | None, steps: int
     ) -> tuple[Tensor, Tensor]:
-        ratio, steps = self._config.ratio, self._config.steps or SurfaceGraph.default_steps
+        ratio = self._config.ratio
         # A GPU's work stays on this thread, which may be recording it.
         alone = direct if xyz.is_cuda else on_one_core
         measured = alone(Measured.of, xyz[None])

@@ -1,7 +1,15 @@
 """Learning what a piece of work costs, so as to do as much of it as a deadline allows."""
 
 import math
+import sys
 from collections import deque
+from collections.abc import Callable
+from time import perf_counter
+from typing import TypeVar
+
+from pc_enhance.pipelines.stopwatch import Stopwatch
+
+T = TypeVar("T")
 
 _REMEMBERED = 100
 #: Plans allow for this quantile of recent costs, up to `_STALL` times their median.
@@ -9,28 +17,48 @@ _QUANTILE, _STALL, _MARGIN = 0.97, 1.4, 1.05
 _LONGEST_WAIT = 128
 
 
+class OutOfTime(Exception):
+    def __init__(self) -> None:
+        super().__init__("no time left before the deadline: allow more, or give it fewer points")
+
+
 class Pace:
     """The recent cost of work that comes in units, such as columns or vehicles.
 
-        count = pace.affordable(len(jobs), watch.left_ms())
-        ...  # the first `count` jobs
-        pace.record(count, milliseconds)
+        done = pace.within(watch, len(jobs), lambda count: do(jobs[:count]))
 
     `overhead` is the cost of starting at all, in units. Less than `fewest` is not worth starting.
     """
 
     def __init__(self, overhead: float = 0, fewest: int = 1) -> None:
-        self._overhead, self._fewest = overhead, fewest
+        self.overhead, self._fewest = overhead, fewest
         self._rates: deque[float] = deque(maxlen=_REMEMBERED)
         self._refusals, self._wait = 0, 1
 
+    def within(self, watch: Stopwatch, wanted: int, work: Callable[[int], T]) -> T:
+        """`work` of as many of `wanted` units as fit before the deadline; or raises OutOfTime."""
+        count = self.affordable(wanted, watch.left_ms())
+        if not count:
+            raise OutOfTime
+        is_trial = not self._rates
+        done = self._timed(work, count)
+        if is_trial and (more := min(wanted, self._fitting(watch.left_ms()))) > count:
+            return self._timed(work, int(more))
+        return done
+
+    def _timed(self, work: Callable[[int], T], count: int) -> T:
+        start = perf_counter()
+        done = work(count)
+        self.record(count, 1e3 * (perf_counter() - start))
+        return done
+
     def record(self, units: float, milliseconds: float) -> None:
         if units:
-            self._rates.append(milliseconds / (units + self._overhead))
+            self._rates.append(milliseconds / (units + self.overhead))
 
     def cost_ms(self, units: float) -> float:
         """What that much seldom exceeds; 0 until something is recorded."""
-        return self._rate() * (units + self._overhead)
+        return self._rate() * (units + self.overhead)
 
     def affordable(self, wanted: int, left_ms: float) -> int:
         """How many of `wanted` units fit; 0 if too few do. Call it once for each frame."""
@@ -41,7 +69,7 @@ class Pace:
             return 0
         if not self._rates:
             return fewest
-        if (count := min(wanted, int(left_ms / self._rate() - self._overhead))) >= fewest:
+        if (count := int(min(wanted, self._fitting(left_ms)))) >= fewest:
             self._refusals, self._wait = 0, 1
             return count
         # Work that is never done is never found to have become cheaper: try, ever more seldom.
@@ -52,9 +80,25 @@ class Pace:
         self._rates.clear()
         return fewest
 
+    def _fitting(self, left_ms: float) -> float:
+        return left_ms / self._rate() - self.overhead
+
     def _rate(self) -> float:
         if not self._rates:
             return 0
         rates = sorted(self._rates)
         slow, usual = rates[int(_QUANTILE * len(rates))], rates[(len(rates) - 1) // 2]
-        return max(_MARGIN * min(slow, _STALL * usual), 1e-9)
+        # Two slow frames in a row are a change, which the quantiles would be late to show.
+        lately = min(self._rates[-1], self._rates[-min(2, len(rates))])
+        return max(_MARGIN * max(min(slow, _STALL * usual), lately), 1e-9)
+
+
+class WholePace(Pace):
+    """The same for work that is done whole or not at all."""
+
+    def __init__(self) -> None:
+        super().__init__(fewest=sys.maxsize)
+
+    def run(self, watch: Stopwatch, units: int, work: Callable[[], T]) -> T:
+        # Frames without a deadline may go about it more slowly, so they teach nothing.
+        return self.within(watch, units, lambda _: work()) if watch.has_deadline else work()

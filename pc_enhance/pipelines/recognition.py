@@ -2,22 +2,23 @@
 
 import numpy as np
 import torch
+from pykdtree.kdtree import KDTree
 
 from pc_enhance.cloud.records import ring
-from pc_enhance.ops.points import nearest_neighbours
 from pc_enhance.pipelines.beams.lines import MAX_BEAMS
 from pc_enhance.pipelines.beams.polar import FARTHEST_M, Polar, to_polar
-from pc_enhance.pipelines.beams.recovery import recover_beams
-from pc_enhance.pipelines.cells import slots, spread_rows
+from pc_enhance.pipelines.beams.recovery import attempts, recover_beams
+from pc_enhance.pipelines.cells import spread_rows
+from pc_enhance.pipelines.neighbours import PART
 from pc_enhance.pipelines.sensor_cloud import FEWEST_POINTS, SensorCloud
 
-_PROBES = 1024
-#: A larger cloud is searched for beams, and for lines, in a part of about this size.
-_PART = 16_384
+_PROBES = 512
 #: The share of points on level lines that marks a spinning sensor; and the share asked of a
 #: cloud that may be a thin object, a Livox's or a camera's: a small, forward or coloured one.
 _LINED, _CLEARLY_LINED = 0.15, 0.45
-_SMALL = 4096
+SMALL = 4096
+#: The sharpness of a first attempt at beams that are there: about 0.4 by chance.
+_PROMISING = 0.6
 #: A flat cloud of fewer points, seen edge-on, is a radar's.
 _RADAR = 512
 
@@ -28,7 +29,7 @@ def is_from_camera(cloud: SensorCloud) -> bool:
         return True
     if ring(cloud.records) is not None:
         return False
-    if len(cloud.records) > 8 * _PART and _has_colour(cloud) and _is_forward(cloud):
+    if len(cloud.records) > 8 * PART and _has_colour(cloud) and _is_forward(cloud):
         return True
     x, y, z = _probes(cloud)
     flat = np.hypot(x, y)
@@ -37,19 +38,24 @@ def is_from_camera(cloud: SensorCloud) -> bool:
     return bool(wide and (z > 0.7 * flat).all())
 
 
-def may_have_beams(cloud: SensorCloud) -> bool:
-    """False if a quick look shows none. To search in vain takes as long as `surface` does."""
-    if cloud.hints:
-        return True
+def lies_level(cloud: SensorCloud) -> bool:
+    """Whether a quick look about the given pose shows a sign of beams."""
+    if len(cloud.records) <= PART:
+        return _has_level_neighbours(cloud.returns().points)
+    return next(attempts(_wedges(cloud))).sharpness > _PROMISING
+
+
+def part_has_beams(cloud: SensorCloud) -> bool:
+    """False if a full search of a large cloud's part finds none."""
+    return len(cloud.records) <= 2 * PART or recover_beams(_wedges(cloud)) is not None
+
+
+def _wedges(cloud: SensorCloud) -> Polar:
+    """A part in which each beam keeps its density, without which close beams would be joined."""
     xyz = torch.from_numpy(cloud.pose.to_sensor_axes(cloud.values[:3]))
-    if len(cloud.records) <= _PART:
-        return _has_level_neighbours(to_polar(xyz))
-    if len(cloud.records) <= 2 * _PART:
-        return True
-    # Wedges keep each beam's density, without which the search joins beams that are close.
     degree = torch.atan2(xyz[1], xyz[0]).rad2deg_().add_(180).int()
-    part = xyz[:, (degree % (len(cloud.records) // _PART) == 0).nonzero()[:, 0]]
-    return part.shape[1] < _PROBES or recover_beams(to_polar(part)) is not None
+    part = xyz[:, (degree % max(1, len(cloud.records) // PART) == 0).nonzero()[:, 0]]
+    return to_polar(part if part.shape[1] >= 2 * _PROBES else xyz[:, :PART])
 
 
 def _has_level_neighbours(points: Polar) -> bool:
@@ -57,10 +63,7 @@ def _has_level_neighbours(points: Polar) -> bool:
     bearings = torch.stack([points.azimuth, points.slope.atan()], 1)[points.usable].numpy()
     if len(bearings) < FEWEST_POINTS:
         return False
-    # Not the point operators: loading numba would slow the start of `lidar`.
-    from pykdtree.kdtree import KDTree
-
-    probes = bearings[spread_rows(len(bearings), _PROBES // 4).numpy()]
+    probes = bearings[spread_rows(len(bearings), _PROBES // 2).numpy()]
     offsets = bearings[KDTree(bearings).query(probes, 9)[1][:, 1:]] - probes[:, None]
     sideways, rise = np.abs(offsets).T
     # By chance, a ninth of the first two pairs and a fifth of the eights would pass.
@@ -71,7 +74,7 @@ def _has_level_neighbours(points: Polar) -> bool:
 def why_degenerate(cloud: SensorCloud) -> str | None:
     if len(cloud.records) < FEWEST_POINTS:
         return f"too few points to show a surface: fewer than {FEWEST_POINTS}"
-    if np.median(np.abs(_probes(cloud)).max(0)) >= 1e9:
+    if np.median(np.abs(cloud.probes).max(0)) >= 1e9:
         return "most points are 1e9 or more from the sensor: convert them to metres"
     extents, _ = _principal_axes(cloud)
     if extents[1] <= 1e-6 * extents[2]:
@@ -85,39 +88,37 @@ def why_not_a_surface(cloud: SensorCloud) -> str | None:
     is_flat = extents[0] < 1e-4 * extents[2]
     is_edge_on = is_flat and abs(cloud.values[:3, 0] @ axes[:, 0]) < 1e-3 * extents[2]
     is_radar = is_edge_on and len(cloud.records) < _RADAR
-    if is_radar or (is_flat and _on_lines(_neighbourhoods(cloud, 32)) > 0.5):
+    if is_radar or (is_flat and _on_lines(cloud.neighbours.around(_PROBES, 32)) > 0.5):
         return "no beams and no surface: the points lie in one plane, as a 2D scanner's or radar's"
-    if _has_scan_lines(cloud):
+    if has_scan_lines(cloud):
         return f"{why_no_beams(cloud)}; model=surface densifies it without beams"
     return None
 
 
-def _has_scan_lines(cloud: SensorCloud) -> bool:
+def has_scan_lines(cloud: SensorCloud) -> bool:
     rings = ring(cloud.records)
     if rings is not None and rings.min() < rings.max():
         return True
-    around = _neighbourhoods(cloud, 16)
-    if len(cloud.records) < _SMALL or _is_forward(cloud) or _has_colour(cloud):
+    around = cloud.neighbours.around(_PROBES, 16).astype(float)
+    if len(cloud.records) < SMALL or _is_forward(cloud) or _has_colour(cloud):
         return _on_lines(around[:, :8]) > _CLEARLY_LINED
     return _on_lines(around[:, :8]) > _LINED or _in_level_rows(around) > _LINED
 
 
 def why_no_beams(cloud: SensorCloud) -> str:
-    if np.median(np.abs(cloud.values[:2]).max(0)) > FARTHEST_M:
+    if np.median(np.abs(cloud.probes[:2]).max(0)) > FARTHEST_M:
         return (
             f"most points are over {FARTHEST_M:.0f} m from the sensor: convert them to metres, "
             "or set origin to the sensor's place"
         )
     return (
-        "no beams found: lidar needs three or more beams of one spinning sensor, with z along its "
-        "axis; if the cloud is not in the sensor's frame, set origin"
+        "no beams found: lidar needs three or more beams of one spinning sensor; densify each "
+        "sensor's cloud before merging, and set origin if it is not in the sensor's frame"
     )
 
 
 def _probes(cloud: SensorCloud) -> np.ndarray:
-    return cloud.pose.to_sensor_axes(
-        cloud.values[:3, spread_rows(len(cloud.records), _PROBES).numpy()]
-    )
+    return cloud.pose.to_sensor_axes(cloud.probes)
 
 
 def _is_forward(cloud: SensorCloud) -> bool:
@@ -131,26 +132,11 @@ def _has_colour(cloud: SensorCloud) -> bool:
 
 def _principal_axes(cloud: SensorCloud) -> tuple[np.ndarray, np.ndarray]:
     """Standard deviations, smallest first, and their directions as columns."""
-    xyz = cloud.local(spread_rows(len(cloud.records), _PROBES).numpy())
+    xyz = cloud.probes
     # Without wild points, any one of which would make the cloud look like a line.
-    distance = np.abs(xyz - np.median(xyz, axis=1, keepdims=True)).max(0)
+    distance = np.abs(xyz.T - cloud.middle).max(1)
     variances, axes = np.linalg.eigh(np.cov(xyz[:, distance <= 30 * np.quantile(distance, 0.9)]))
     return np.sqrt(variances.clip(0)), axes
-
-
-def _neighbourhoods(cloud: SensorCloud, count: int) -> np.ndarray:
-    """(probes, count, 3): some points, each followed by its nearest neighbours."""
-    xyz = torch.from_numpy(cloud.values[:3])
-    if (parts := xyz.shape[1] // _PART) > 1:
-        sample = xyz[:, spread_rows(xyz.shape[1], _PROBES)]
-        size = float((sample - sample.median(1, keepdim=True).values).norm(dim=0).median()) / 8
-        part = xyz[:, slots(xyz, size + 1e-9) % (parts | 1) == 0]
-        xyz = part if part.shape[1] >= _PROBES else xyz
-    # Repeated points, as in a mesh's vertices, would make any few neighbours look like a line.
-    key = xyz[0].double() + np.pi * xyz[1].double() + np.e * xyz[2].double()
-    points = xyz.T[np.sort(np.unique(key.numpy(), return_index=True)[1])]
-    probes = points[spread_rows(len(points), _PROBES // 2)]
-    return points[nearest_neighbours(points[None], probes[None], count)[0]].double().numpy()
 
 
 def _on_lines(around: np.ndarray) -> float:

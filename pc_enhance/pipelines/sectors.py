@@ -7,8 +7,8 @@ import numpy as np
 from torch import Tensor
 
 from pc_enhance.cloud.boxes import is_usable
+from pc_enhance.cloud.pose import Pose
 from pc_enhance.config import RegionConfig
-from pc_enhance.pipelines.pose import Pose
 
 _SECTORS = 720
 _WIDTH = math.tau / _SECTORS

@@ -1,22 +1,26 @@
 """A cloud's valid records, and what the geometry needs from them as tensors."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from pc_enhance.cloud import records as fields
+from pc_enhance.cloud.pose import Pose
+from pc_enhance.cloud.records import MAX_POINTS
 from pc_enhance.errors import CloudError
 from pc_enhance.pipelines.beams.lines import MAX_BEAMS, OFF_BEAM
-from pc_enhance.pipelines.beams.scan import Scan, resolve_scan
-from pc_enhance.pipelines.pose import Pose
+from pc_enhance.pipelines.beams.polar import to_polar
+from pc_enhance.pipelines.beams.scan import Returns, Scan, resolve_scan
+from pc_enhance.pipelines.cells import spread_rows
+from pc_enhance.pipelines.neighbours import Neighbours
 from pc_enhance.pipelines.stages import Stage, direct
 
-#: Over twice the largest sweep of any spinning sensor: 128 beams, 3,600 columns, three returns.
-MAX_POINTS = 4_000_000
 FEWEST_POINTS = 64
+_PROBES = 1024
 
 
 @dataclass(frozen=True)
@@ -38,16 +42,11 @@ class SensorCloud:
             records = fields.take(records, rows)
 
         pose = Pose.of(origin)
-        centre = pose.position
         values = np.zeros((4, len(records)), np.float32)
-        intensity = fields.intensity(records)
-        with np.errstate(over="ignore", invalid="ignore"):
-            for axis, column in enumerate(fields.coordinates(records)):
-                # In float64, since a world frame's origin may be kilometres away.
-                values[axis] = column.astype(np.float64) - centre[axis] if centre[axis] else column
-            if intensity is not None:
+        _fill(values[:3], records, pose.position)
+        if (intensity := fields.intensity(records)) is not None:
+            with np.errstate(over="ignore", invalid="ignore"):
                 values[3] = intensity
-        np.clip(values[:3], -1e9, 1e9, out=values[:3])
         grid = fields.grid_shape(points)
         return SensorCloud(records, pose, values, _hints(records, grid, rows), grid)
 
@@ -56,42 +55,74 @@ class SensorCloud:
         """(3,) float64: the sensor, in the cloud's frame."""
         return self.pose.position
 
-    def local(self, rows: np.ndarray) -> np.ndarray:
-        """(3, M) float64: those points from the sensor, with every digit that they have."""
+    def seen_from(self, pose: Pose) -> "SensorCloud":
+        values = self.values.copy()
+        _fill(values[:3], self.records, pose.position)
+        return replace(self, pose=pose, values=values)
+
+    @cached_property
+    def probes(self) -> np.ndarray:
+        """(3, P) float64: a sample of the points, from the sensor, with all their digits."""
+        rows = spread_rows(len(self.records), _PROBES).numpy()
         columns = [column[rows] for column in fields.coordinates(self.records)]
         return np.array(columns, np.float64) - self.origin[:, None]
 
-    def around(self, centre: np.ndarray, scale: float) -> np.ndarray:
-        """(3, N) float32: the points from `centre`, itself from the sensor, over `scale`."""
+    @cached_property
+    def middle(self) -> np.ndarray:
+        """(3,): the median point, from the sensor."""
+        return np.median(self.probes, 1)
+
+    @cached_property
+    def size(self) -> float:
+        """Three points in four are this near to `middle`, along every axis."""
+        return float(np.quantile(np.abs(self.probes.T - self.middle).max(1), 0.75))
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        """Among the points from `middle`."""
+        return Neighbours(self.centred(), self.size)
+
+    def centred(self, scale: float = 1) -> np.ndarray:
+        """(3, N) float32: the points from `middle`, over `scale`."""
         xyz = np.empty((3, len(self.records)), np.float32)
-        with np.errstate(over="ignore"):
-            for axis, column in enumerate(fields.coordinates(self.records)):
-                xyz[axis] = (
-                    np.subtract(column, self.origin[axis] + centre[axis], dtype=float) / scale
-                )
-        return xyz.clip(-1e9, 1e9, out=xyz)
+        _fill(xyz, self.records, self.origin + self.middle, scale)
+        return xyz
 
     def in_frame(self, xyz: np.ndarray) -> np.ndarray:
         """Points (3, M) from the sensor, in the cloud's own frame."""
         return xyz + self.origin[:, None] if self.origin.any() else xyz
 
-    def scan(
+    def scan(self) -> Scan | None:
+        """Its beams about the given pose, if it has any, along the axes of `returns`."""
+        if len(self.records) < FEWEST_POINTS:
+            return None
+        xyz, intensity, _, hints = self.returns()
+        return resolve_scan(xyz, intensity, hints)
+
+    def returns(
         self,
         upload: Callable[[Tensor], Tensor] = Tensor.cpu,
         stage: Stage = direct,
         padded: Callable[[int], int] = int,
-    ) -> Scan | None:
-        """Its beams, if it has any, along the sensor's own axes."""
-        if len(self.records) < FEWEST_POINTS:
-            return None
+    ) -> Returns:
+        """Along the sensor's own axes, but upright: the network knows the ground from the sky."""
         spare = (0, padded(len(self.records)) - len(self.records))
 
         def on_device(array: np.ndarray, filler: int) -> Tensor:
             return torch.nn.functional.pad(upload(torch.from_numpy(array)), spare, value=filler)
 
-        xyz, intensity = self.pose.to_sensor_axes(self.values[:3]), self.values[3]
+        xyz = on_device(self.pose.upright().to_sensor_axes(self.values[:3]), 0)
         hints = [on_device(hint, OFF_BEAM) for hint in self.hints]
-        return resolve_scan(on_device(xyz, 0), on_device(intensity, 0), hints, stage, padded)
+        return Returns(xyz, on_device(self.values[3], 0), stage(to_polar, xyz), hints)
+
+
+def _fill(xyz: np.ndarray, records: np.ndarray, centre: np.ndarray, scale: float = 1) -> None:
+    with np.errstate(over="ignore", invalid="ignore"):
+        for row, column, start in zip(xyz, fields.coordinates(records), centre, strict=True):
+            # In float64, since a world frame's origin may be kilometres away.
+            moved = np.subtract(column, start, dtype=float) if start else column
+            row[:] = moved if scale == 1 else moved / scale
+    xyz.clip(-1e9, 1e9, out=xyz)
 
 
 def _hints(records: np.ndarray, grid: tuple[int, int] | None, rows: np.ndarray) -> list[np.ndarray]:

@@ -16,6 +16,8 @@ class Stopwatch:
             raise ConfigError(f"deadline_ms: must be a number or None, not {deadline_ms!r}")
         self.deadline_ms = math.inf if deadline_ms is None else float(deadline_ms)
         self._start = self._last = perf_counter()
+        #: Kept back from the deadline, for what must follow the work.
+        self.reserved_ms = 0.0
         self._laps: dict[str, float] = {}
 
     def lap(self, name: str) -> float:
@@ -25,9 +27,13 @@ class Stopwatch:
         self._laps[name] = self._laps.get(name, 0.0) + elapsed
         return elapsed
 
+    @property
+    def has_deadline(self) -> bool:
+        return self.deadline_ms < math.inf
+
     def left_ms(self) -> float:
         """Infinite without a deadline."""
-        return self.deadline_ms - 1e3 * (perf_counter() - self._start)
+        return self.deadline_ms - self.reserved_ms - 1e3 * (perf_counter() - self._start)
 
     def timings(self) -> dict[str, float]:
         """Milliseconds by lap, and the "total"."""

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from functools import partial
 from os import PathLike, fspath
 from typing import Any, cast
 
@@ -12,9 +13,11 @@ from pc_enhance.cloud.boxes import NO_BOX, as_boxes, box_index
 from pc_enhance.cloud.records import coordinates, with_generated
 from pc_enhance.config import BackendName, UpsampleConfig
 from pc_enhance.pipelines import recognition
-from pc_enhance.pipelines.between_beams import NOTHING, Generated
+from pc_enhance.pipelines.beam_search import Found
+from pc_enhance.pipelines.between_beams import NOTHING, BetweenBeams
 from pc_enhance.pipelines.cores import on_one_core
 from pc_enhance.pipelines.loading import load_pipeline, model_names
+from pc_enhance.pipelines.pace import OutOfTime, Pace, WholePace
 from pc_enhance.pipelines.result import Result
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stopwatch import Stopwatch
@@ -51,9 +54,7 @@ class Upsampler:
         #: Called before `auto` loads `surface`, which can mean compiling, or building an engine.
         self.on_loading: Callable[[], object] = lambda: None
         self._surface: WithoutBeams | None = None
-        self._must_say = True
-        #: After a cloud with beams, the next is searched in full at once.
-        self._had_beams = False
+        self._recognising, self._merging = WholePace(), Pace()
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """Every valid measured point, byte for byte and in order, then the generated points."""
@@ -70,18 +71,22 @@ class Upsampler:
 
         `origin` overrides the configured one for this cloud. With `boxes` (M, 7), which are
         x y z length width height yaw in the cloud's frame, points are added inside them only.
+        To return within `deadline_ms` it leaves out the farthest regions, then steps, then all.
         """
         watch = Stopwatch(deadline_ms)
         sensor = self.config if origin is None else UpsampleConfig.checked(origin=origin)
         cloud = SensorCloud.of(points, sensor.origin)
-        about_sensor = None if boxes is None else as_boxes(boxes) - np.r_[cloud.origin, np.zeros(4)]
+        boxes = None if boxes is None else as_boxes(boxes)
+        watch.reserved_ms = self._merging.cost_ms(len(cloud.records))
         watch.lap("read")
 
         model, reason, (new, moved) = None, None, Densified(NOTHING)
         try:
-            model, (new, moved) = self._densify(cloud, about_sensor, watch)
-        except _Declined as declined:
+            model, cloud, (new, moved) = self._densify(cloud, boxes, watch)
+        except (_Declined, OutOfTime) as declined:
             reason = str(declined)
+            watch.lap("beams")
+        about_sensor = _about_sensor(boxes, cloud)
         object_id = np.full(len(new.source_index), NO_BOX, np.int32)
         if about_sensor is not None:
             object_id = box_index(new.xyz, about_sensor)
@@ -90,7 +95,7 @@ class Upsampler:
         merged = with_generated(cloud.records, cloud.in_frame(new.xyz), new.source_index)
         for column, values in zip(coordinates(merged), cloud.in_frame(moved.xyz), strict=True):
             column[moved.source_index] = values
-        watch.lap("merge")
+        self._merging.record(len(cloud.records) if model else 0, watch.lap("merge"))
         return Result(
             merged, len(cloud.records), new.source_index, object_id, model, reason, watch.timings()
         )
@@ -109,43 +114,44 @@ class Upsampler:
 
     def _densify(
         self, cloud: SensorCloud, boxes: np.ndarray | None, watch: Stopwatch
-    ) -> tuple[str, Densified]:
+    ) -> tuple[str, SensorCloud, Densified]:
+        """The model's name, the cloud about the sensor that it took, and the new points."""
         if reason := recognition.why_degenerate(cloud):
             raise _Declined(reason)
         name, pipeline, _ = self.preferred
         if isinstance(pipeline, WithoutBeams):
-            return name, pipeline(cloud, boxes, watch)
+            return name, cloud, pipeline(cloud, _about_sensor(boxes, cloud), watch)
 
-        def between_beams() -> Generated | None:
-            new = pipeline(cloud, watch, boxes)
-            self._had_beams = new is not None
-            return new
-
-        is_auto = self.config.model == "auto"
-        is_camera = is_auto and recognition.is_from_camera(cloud)
-        search = not is_camera and (
-            not is_auto or self._had_beams or on_one_core(recognition.may_have_beams, cloud)
-        )
-        if search and (new := between_beams()):
-            return name, Densified(new)
-        if not is_auto:
-            raise _Declined(recognition.why_no_beams(cloud))
-
-        # First, because looking for scan lines compiles the point operators.
+        look = partial(self._find_beams, pipeline, cloud, watch)
+        found = self._recognising.run(watch, len(cloud.records), look)
+        if isinstance(found, str):
+            raise _Declined(found)
+        if found:
+            new = pipeline.densify(found, _about_sensor(boxes, found.cloud), watch)
+            return name, found.cloud, Densified(new)
         surface = self._load_surface()
-        if not is_camera and (reason := on_one_core(recognition.why_not_a_surface, cloud)):
-            # The quick look may have missed beams, and nothing else will use the frame's time.
-            if not search and (new := between_beams()):
-                return name, Densified(new)
-            raise _Declined(reason)
-        if self._must_say:
-            _log.info("model=auto takes surface for clouds without beams")
-            self._must_say = False
         watch.lap("beams")
-        return "surface", surface(cloud, boxes, watch)
+        return "surface", cloud, surface(cloud, _about_sensor(boxes, cloud), watch)
+
+    def _find_beams(
+        self, pipeline: BetweenBeams, cloud: SensorCloud, watch: Stopwatch
+    ) -> Found | str | None:
+        """Its beams; or why no model suits it; or None, for `surface`."""
+        if self.config.model != "auto":
+            return pipeline.find(cloud, True, watch) or recognition.why_no_beams(cloud)
+        if recognition.is_from_camera(cloud):
+            return None
+        return pipeline.find(cloud, False, watch) or on_one_core(
+            recognition.why_not_a_surface, cloud
+        )
 
     def _load_surface(self) -> WithoutBeams:
         if not self._surface:
+            _log.info("model=auto takes surface for clouds without beams")
             self.on_loading()
             self._surface = cast(WithoutBeams, load_pipeline("surface", self.config).pipeline)
         return self._surface
+
+
+def _about_sensor(boxes: np.ndarray | None, cloud: SensorCloud) -> np.ndarray | None:
+    return None if boxes is None else boxes - np.r_[cloud.origin, np.zeros(4)]

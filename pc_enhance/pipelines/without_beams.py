@@ -11,11 +11,11 @@ from pc_enhance.backends.base import Backend
 from pc_enhance.cloud.boxes import NO_BOX, box_index
 from pc_enhance.config import UpsampleConfig
 from pc_enhance.errors import CloudError
-from pc_enhance.pipelines.between_beams import NOTHING, Generated
-from pc_enhance.pipelines.budget import focus
-from pc_enhance.pipelines.cells import spread_rows
+from pc_enhance.pipelines.between_beams import NOTHING, Generated, require_finite
+from pc_enhance.pipelines.budget import Focus, focus, nearest_part
 from pc_enhance.pipelines.cores import on_one_core
 from pc_enhance.pipelines.denoise import denoised
+from pc_enhance.pipelines.pace import Pace, WholePace
 from pc_enhance.pipelines.recognition import is_from_camera
 from pc_enhance.pipelines.regions import in_region
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
@@ -23,6 +23,10 @@ from pc_enhance.pipelines.stopwatch import Stopwatch
 
 #: It keeps a frame's memory under 2 GB.
 MAX_GENERATED = 3_000_000
+#: Under a deadline, the share of the sources that is left when steps begin to go instead.
+_KEPT = 0.5
+#: What a point of context costs, against a source's pass.
+_CONTEXT_COST = 0.03
 
 
 class Densified(NamedTuple):
@@ -34,13 +38,18 @@ class Densified(NamedTuple):
 class WithoutBeams(ABC):
     #: The new points of `budget=live`.
     live_budget: int
+    #: The Euler steps, if a frame can take fewer; 1 where the back end has them built in.
+    steps = 1
+    #: In sources: what starting the model costs, and the fewest that are worth it.
+    overhead, fewest = 0, 64
 
     def __init__(self, backend: Backend, config: UpsampleConfig) -> None:
         self._backend, self._config = backend, config
+        self._focusing, self._pace = WholePace(), Pace(fewest=2 * self.fewest)
 
     @abstractmethod
     def _generate(
-        self, xyz: Tensor, sources: Tensor, camera: Tensor | None
+        self, xyz: Tensor, sources: Tensor, camera: Tensor | None, steps: int
     ) -> tuple[Tensor, Tensor]:
         """From (N, 3) of about unit size: new points, and the row nearest to each.
 
@@ -64,29 +73,46 @@ class WithoutBeams(ABC):
             return Densified(NOTHING)
 
         # About the cloud's own middle, so that float32 does at any place and scale.
-        sample = cloud.local(spread_rows(len(cloud.records), 256).numpy())
-        centre = np.median(sample, axis=1, keepdims=True)
-        scale = np.quantile(np.abs(sample - centre).max(0), 0.75) or 1.0
-        xyz = torch.from_numpy(cloud.around(centre[:, 0], scale))
-        camera = torch.from_numpy(-centre[:, 0] / scale).float() if is_from_camera(cloud) else None
-        context, sources = on_one_core(focus, xyz, wanted, count, camera)
-        measured = torch.from_numpy(xyz.numpy().T[context.numpy()])
+        scale = cloud.size or 1.0
+        sensor = torch.from_numpy(-cloud.middle / scale).float()
+        camera = sensor if is_from_camera(cloud) else None
+
+        def focused() -> tuple[Tensor, Focus]:
+            xyz = torch.from_numpy(cloud.centred(scale))
+            return xyz, on_one_core(focus, xyz, wanted, count, camera)
+
+        xyz, whole = self._focusing.run(watch, len(cloud.records), focused)
         watch.lap("focus")
 
-        def restored(points: Tensor, rows: Tensor) -> Generated:
-            return Generated(points.numpy().T.astype(float) * scale + centre, context[rows].numpy())
+        def densified(passes: int) -> Densified:
+            steps, kept = self._shed(len(whole.sources), passes)
+            context, sources = on_one_core(nearest_part, xyz, whole, sensor, kept)
+            measured = torch.from_numpy(xyz.numpy().T[context.numpy()])
 
-        points, nearest = self._generate(measured, sources, camera)
-        moved = NOTHING
-        if config.denoise:
+            def restored(points: Tensor, rows: Tensor) -> Generated:
+                local = points.numpy().T.astype(float) * scale + cloud.middle[:, None]
+                return Generated(local, context[rows].numpy())
+
+            points, nearest = self._generate(measured, sources, camera, steps)
+            require_finite(points.sum())
+            if not config.denoise:
+                return Densified(restored(points, nearest))
             smoothed, points = on_one_core(denoised, measured, points, config.ratio)
-            moved = restored(smoothed[sources], sources)
-        new = restored(points, nearest)
+            return Densified(restored(points, nearest), restored(smoothed[sources], sources))
+
+        # A source takes a pass for each step, and one more for its seeds and checks.
+        self._pace.overhead = self.overhead * (self.steps + 1) + _CONTEXT_COST * len(whole.context)
+        new, moved = self._pace.within(watch, len(whole.sources) * (self.steps + 1), densified)
         watch.lap("model")
         if config.is_limited:
             inside = on_one_core(self._in_region, torch.from_numpy(new.xyz), cloud).numpy()
             new = new.where(inside)
         return Densified(new, moved)
+
+    def _shed(self, sources: int, passes: int) -> tuple[int, int]:
+        """The steps and the sources that `passes` pay for."""
+        steps = min(max(int(passes / (_KEPT * sources)) - 1, 1), self.steps)
+        return steps, min(max(passes // (steps + 1), 1), sources)
 
     def _wanted(self, cloud: SensorCloud, boxes: np.ndarray | None) -> Tensor | None:
         """The rows inside the region and the boxes; None for all."""

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from pc_enhance import Upsampler
 from pc_enhance.errors import ConfigError
 
-MOUNTS = [(1, -2, 1.8, 0.1, -0.3, 2), (0, 0, 2, np.pi, 0, 0), (4e5, 5e6, 200, 0, 1.5, -1)]
+MOUNTS = [(1, -2, 1.8, 0.1, -0.3, 2), (4e5, 5e6, 200, 0, 1.5, -1)]
 
 
 def mounted(points, origin):

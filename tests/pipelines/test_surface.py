@@ -153,10 +153,6 @@ def test_too_many_new_points_are_refused(sphere):
         Upsampler("surface", 32)(sphere(200_000))
 
 
-def tilted_scan(_):
-    return xyz_of(room_scan()) @ Rotation.from_euler("x", 1).as_matrix() + (3, 1, 2)
-
-
 def merged_scans(_):
     return np.concatenate([xyz_of(room_scan()) + shift for shift in ([2, 3, 1], [-4, -1, 0.3])])
 
@@ -173,7 +169,7 @@ def radar(rng):
 
 @pytest.mark.parametrize(
     ("make", "reason"),
-    [(tilted_scan, "origin"), (merged_scans, "origin"), (planar_scanner, "2D"), (radar, "radar")],
+    [(merged_scans, "before merging"), (planar_scanner, "2D"), (radar, "radar")],
 )
 def test_auto_leaves_clouds_that_no_model_suits(upsampler, make, reason):
     cloud = make(np.random.default_rng(0))

@@ -106,7 +106,6 @@ def test_a_cloud_far_from_the_origin(upsampler, room):
     assert np.array_equal(far[: len(room)], moved)
     assert abs(len(far) - len(near)) < 0.002 * len(near)
     assert np.quantile(cKDTree(near[:, :3]).query(far[:, :3] - origin)[0], 0.999) < 0.01
-    assert "set origin" in upsampler.run(moved).reason
 
 
 def test_a_second_echo_of_each_pulse_adds_no_copies(upsampler, room):

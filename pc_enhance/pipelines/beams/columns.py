@@ -48,15 +48,32 @@ def existing_columns(scan: Scan) -> Tensor:
 
 def column_spans(scan: Scan) -> tuple[Tensor, Tensor, Tensor]:
     """For the 2 N column numbers: azimuth, and the least and most range that a new point needs."""
-    beam = scan.sweep.key >> TURN_BITS
     source = scan.points.at(scan.sweep.point)
-    below = scan.image.cell(beam * (beam != OFF_BEAM) + 1, source.azimuth)
-    other, own = scan.image.depth.index_select(0, below), -source.nearness.log()
-    other = other.where(returned(other), own)
-    near, far = torch.minimum(own, other), torch.maximum(own, other)
+    own, other = _end_depths(scan, source.azimuth, source.nearness)
+    near, far = (torch.cat([end, own]).exp() for end in (own.minimum(other), own.maximum(other)))
     secant = (1 + source.slope.square()).sqrt().repeat(2)
-    near, far = torch.cat([near, own]).exp() / _OVERSHOOT, torch.cat([far, own]).exp() * _OVERSHOOT
-    return source.azimuth.repeat(2), near, far * secant
+    return source.azimuth.repeat(2), near / _OVERSHOOT, far * _OVERSHOOT * secant
+
+
+def column_gaps(scan: Scan) -> tuple[Tensor, Tensor]:
+    """For the 2 N column numbers: rho of the nearer return, and the metres between beams there."""
+    azimuth, nearness = (
+        x.index_select(0, scan.sweep.point) for x in (scan.points.azimuth, scan.points.nearness)
+    )
+    own, other = _end_depths(scan, azimuth, nearness)
+    rho = torch.stack([own.minimum(other), own]).exp()
+    # Elevations past the last beam mean nothing, so a gap is at most twice the one above.
+    below = pad(-scan.lines.elevation.diff(), (0, 2))
+    gaps = below.minimum(2 * pad(below[:-1], (1, 0), value=1.0))
+    return rho.flatten(), (rho * gaps.index_select(0, scan.sweep.key >> TURN_BITS)).flatten()
+
+
+def _end_depths(scan: Scan, azimuth: Tensor, nearness: Tensor) -> tuple[Tensor, Tensor]:
+    """Of the sweep's returns, and of the return under each, or its own where there is none."""
+    beam = scan.sweep.key >> TURN_BITS
+    below = scan.image.cell(beam * (beam != OFF_BEAM) + 1, azimuth)
+    own, other = -nearness.log(), scan.image.depth.index_select(0, below)
+    return own, other.where(returned(other), own)
 
 
 def gather_columns(scan: Scan, numbers: Tensor, taps: Tensor) -> Columns:

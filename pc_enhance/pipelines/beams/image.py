@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from pc_enhance.models.pufm.lidar_inputs import NO_RETURN, TAPS
-from pc_enhance.pipelines.beams.lines import MAX_BEAMS
+from pc_enhance.pipelines.beams.lines import MAX_BEAMS, OFF_BEAM
 from pc_enhance.pipelines.beams.polar import Polar
-from pc_enhance.pipelines.beams.sweep import TICKS_PER_RADIAN, TURN_BITS, Sweep, ticks
+from pc_enhance.pipelines.beams.sweep import TURN_BITS, Sweep
 
 #: Cells of half a step keep a look-up within a quarter step of the azimuth asked for.
 CELLS_PER_STEP = 2
@@ -44,24 +44,39 @@ def image_size(beams: int, step: float) -> tuple[int, int]:
 
 
 def render(points: Polar, intensity: Tensor, sweep: Sweep, width: Tensor, cells: int) -> Image:
-    cell = torch.arange(cells, device=width.device, dtype=torch.int32)
-    stride = (width + 2 * _MARGIN).int()
-    row = cell.div(stride, rounding_mode="trunc")
-    turns = ((cell - row * stride - _MARGIN + 0.5) / width + 1).frac()
-    beam = (row - _ABOVE).long()
-    wanted = beam * (1 << TURN_BITS) + ticks(turns * math.tau - math.pi)
+    """Each return covers the cells that it is nearest to, up to 3/4 of its beam's step away."""
+    beam, stride = sweep.key >> TURN_BITS, width + 2 * _MARGIN
+    # In cells from the middle of its row's first one.
+    place = (sweep.key & ((1 << TURN_BITS) - 1)) * (width / ((1 << TURN_BITS) - 1)) - 0.5
+    reach = pad(sweep.beam_step * (0.75 / math.tau * width), (0, 1)).index_select(0, beam)
+    first, last = (place - reach).clamp(min=0), (place + reach).minimum(width)
+    halfway, same = (place[1:] + place[:-1]) / 2, beam[1:] == beam[:-1]
+    first[1:] = first[1:].maximum(halfway * same)
+    last[:-1] = last[:-1].minimum(halfway.where(same, width))
 
-    after = torch.searchsorted(sweep.key, wanted).clamp(1, len(sweep.key) - 1)
-    halfway = sweep.key.index_select(0, after - 1) + sweep.key.index_select(0, after)
-    nearest = after - (2 * wanted < halfway).long()
-    key = sweep.key.index_select(0, nearest)
-    reach = 0.75 * TICKS_PER_RADIAN * sweep.beam_step.index_select(0, beam.clamp(0, MAX_BEAMS - 1))
-    found = ((key - wanted).abs() < reach) & (key >> TURN_BITS == beam) & (beam < MAX_BEAMS)
+    # The running sum of these changes names the return, counted from 1.
+    on_beam = beam != OFF_BEAM
+    row, name = (beam * on_beam + _ABOVE) * stride + _MARGIN, (sweep.point + 1) * on_beam
+    changes = name.new_zeros(cells).scatter_add_(0, row + first.ceil().long(), name)
+    named = changes.scatter_add_(0, row + last.ceil().long(), -name).cumsum(0)
+    _wrap(named, width)
 
-    point = torch.where(found, sweep.point.index_select(0, nearest), -1)
-    depth = pad(-points.nearness.log(), (1, 0), value=NO_RETURN).index_select(0, point + 1)
-    brightness = pad(_brightness(intensity, points.usable), (1, 0)).index_select(0, point + 1)
-    return Image(point, depth, brightness, width)
+    depth = pad(-points.nearness.log(), (1, 0), value=NO_RETURN).index_select(0, named)
+    brightness = pad(_brightness(intensity, points.usable), (1, 0)).index_select(0, named)
+    return Image(named - 1, depth, brightness, width)
+
+
+def _wrap(cells: Tensor, width: Tensor) -> None:
+    """Fill each row's margins from its far side."""
+    stride = width + 2 * _MARGIN
+    rows = torch.arange(_ABOVE + MAX_BEAMS, device=cells.device) * stride
+    # Rows past the end stand in for the first, which is empty.
+    left = (rows * (rows + stride <= len(cells)))[:, None] + torch.arange(
+        _MARGIN, device=cells.device
+    )
+    left = left.flatten()
+    cells.scatter_(0, left, cells.gather(0, left + width))
+    cells.scatter_(0, left + (width + _MARGIN), cells.gather(0, left + _MARGIN))
 
 
 def _brightness(intensity: Tensor, usable: Tensor) -> Tensor:

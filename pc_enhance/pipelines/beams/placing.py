@@ -39,7 +39,9 @@ def place(columns: Columns, depth: Tensor, fraction: Tensor, confidence: Tensor)
     sound = (rho > NEAREST_M) & (rho < FARTHEST_M) & (fraction > 0) & (fraction < 1)
     upper_has_company, lower_has_company = _has_company(columns.depth)
     sound &= upper_has_company.where(from_upper, lower_has_company)
-    return Placed(xyz, source, torch.where(sound, confidence.T, -1))
+    # A NaN among the network's answers goes on, so that it is reported and not just dropped.
+    spoiled = 0 * (depth + fraction + confidence.T)
+    return Placed(xyz, source, torch.where(sound, confidence.T, -1) + spoiled)
 
 
 def _has_company(depth: Tensor) -> list[Tensor]:

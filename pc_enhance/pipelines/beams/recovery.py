@@ -1,8 +1,8 @@
 """Recovering beams from a hint (a ring field, or rows and columns) or from geometry alone."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import torch
@@ -15,7 +15,9 @@ from pc_enhance.pipelines.stages import Stage, direct
 
 MIN_BEAMS = 3
 #: Sharpness at which the search stops, and under which its best result is refused.
-_SHARP, _BLURRED = 0.97, 0.8
+_SHARP, BLURRED = 0.97, 0.8
+#: How much sharpness a recalled fit may have lost.
+_FADED = 0.01
 #: Neighbours within a band this narrow are on one beam even on 128-beam sensors.
 _BAND = math.radians(0.1)
 _FEWEST_SAMPLES, _MOST_SAMPLES = 4096, 16384
@@ -48,42 +50,75 @@ class Beams:
     warp: Warp
     count: int
     sharpness: float
+    #: Metres from the frame's origin to the lasers, as far as the warp shows.
+    offset: float
+    hint: int | None  # the number of the hint that gave them
+    blur: int
+    #: Whether there is no need to search on.
+    is_settled: bool
 
 
-def recover_beams(
-    points: Polar, hints: Sequence[Tensor] = (), stage: Stage = direct
-) -> Beams | None:
-    """Find the beams, or None if there are none. Reads two numbers back after each attempt.
+def recover_beams(points: Polar, hints: Sequence[Tensor] = ()) -> Beams | None:
+    """Find the beams, or None if there are none."""
+    tries = attempts(points, hints)
+    return best_of(next(tries), tries)
+
+
+def best_of(best: Beams, others: Iterator[Beams]) -> Beams | None:
+    """The sharpest, unless that is blurred. It takes no more of `others` than it must."""
+    while not best.is_settled and (other := next(others, None)):
+        best = other if other.sharpness > best.sharpness else best
+    return best if best.sharpness >= BLURRED else None
+
+
+def attempts(
+    points: Polar,
+    hints: Sequence[Tensor] = (),
+    stage: Stage = direct,
+    recalled: Beams | None = None,
+) -> Iterator[Beams]:
+    """Ever more laborious guesses at the beams. Reads three numbers back after each.
 
     A hint numbers each point's beam in any order, and is used only if the geometry bears it out.
+    The warp of the `recalled` beams of another scan saves the fit, if it serves this one as well.
     """
-    found = []
-    for hint in (*hints, None):
-        found.append(_search(points, hint, stage))
-        if found[-1].sharpness >= _SHARP:
-            break
-    best = max(found, key=lambda beams: beams.sharpness)
-    return best if best.sharpness >= _BLURRED else None
 
+    def tried(hint: int | None, start: Warp | None, attempt: Attempt) -> Beams:
+        groups = None if hint is None else hints[hint]
+        warp, lines, figures = stage(_attempt, points, groups, start, attempt)
+        count, sharpness, offset = figures.tolist()
+        sharpness *= count >= MIN_BEAMS
+        return Beams(
+            lines, warp, int(count), sharpness, offset, hint, attempt.blur, sharpness >= _SHARP
+        )
 
-def _search(points: Polar, hint: Tensor | None, stage: Stage) -> Beams:
-    best = None
-    for attempt in _FROM_GEOMETRY if hint is None else _FROM_HINT:
-        start = None if attempt.seam or best is None else best.warp
-        warp, lines = stage(_attempt, points, hint, start, attempt)
-        count = int(lines.total)
-        sharpness = float(lines.sharpness) if count >= MIN_BEAMS else 0.0
-        if best is None or sharpness > best.sharpness:
-            best = Beams(lines, warp, count, sharpness)
-        if best.sharpness >= _SHARP:
-            break
-    assert best is not None
-    return best
+    if recalled and (recalled.hint is None or recalled.hint < len(hints)):
+        again = tried(recalled.hint, recalled.warp, Attempt((), recalled.blur))
+        if again.sharpness >= min(recalled.sharpness - _FADED, _SHARP):
+            # With the first fit's sharpness, so that the bar does not sink from frame to frame.
+            yield replace(again, sharpness=recalled.sharpness, is_settled=True)
+    for hint in (*range(len(hints)), None):
+        best = None
+        for attempt in _FROM_GEOMETRY if hint is None else _FROM_HINT:
+            beams = tried(hint, None if attempt.seam or best is None else best.warp, attempt)
+            best = beams if best is None or beams.sharpness > best.sharpness else best
+            yield beams
 
 
 def _attempt(
     points: Polar, hint: Tensor | None, warp: Warp | None, attempt: Attempt
-) -> tuple[Warp, Lines]:
+) -> tuple[Warp, Lines, Tensor]:
+    if warp is None or attempt.rounds:
+        warp = _fitted(points, hint, warp, attempt)
+    elevation = warp.level(points).atan()
+    group = (
+        cluster(elevation, points.azimuth, points.usable, attempt.blur) if hint is None else hint
+    )
+    lines = order_lines(elevation, points.usable, group, math.radians(0.04 + 0.04 * attempt.blur))
+    return warp, lines, torch.stack([lines.total, lines.sharpness, warp.offset()])
+
+
+def _fitted(points: Polar, hint: Tensor | None, warp: Warp | None, attempt: Attempt) -> Warp:
     index = _spread_sample(points.usable)
     sample = points.at(index)
     level = sample.slope if warp is None else warp.level(sample)
@@ -99,14 +134,7 @@ def _attempt(
             group = hint.index_select(0, index)
             group = torch.where(group == OFF_BEAM, -1, group)
         warp = refit(warp, sample, level, torch.where(sample.usable, group, -1), fit)
-
-    elevation = warp.level(points).atan()
-    if hint is None:
-        group = cluster(elevation, points.azimuth, points.usable, attempt.blur)
-    else:
-        group = hint
-    widest = math.radians(0.04 + 0.04 * attempt.blur)
-    return warp, order_lines(elevation, points.usable, group, widest)
+    return warp
 
 
 def _spread_sample(usable: Tensor) -> Tensor:

@@ -59,6 +59,10 @@ class Warp(NamedTuple):
             level = (slope - lever * self.height(level)) / shrink
         return level
 
+    def offset(self) -> Tensor:
+        """Roughly how far the lasers are from the origin, in metres."""
+        return self.knots[:2].square().mean(1).sum().sqrt()
+
     def turns(self, azimuth: Tensor) -> Tensor:
         """From the seam, in [0, 1)."""
         return ((azimuth - self.seam) / math.tau + 2).frac()

@@ -21,6 +21,25 @@ class Pose(NamedTuple):
         roll, pitch, yaw = (_turn(axis, angle) for axis, angle in enumerate(values[3:]))
         return Pose(values[:3], yaw @ pitch @ roll)
 
+    @staticmethod
+    def about(position: np.ndarray, axis: np.ndarray) -> "Pose":
+        """With its z along the unit vector `axis`, and otherwise turned as little as can be."""
+        z = axis / np.linalg.norm(axis.astype(np.float64))
+        y = np.cross(z, (1, 0, 0) if abs(z[0]) < 0.9 else (0, 0, -z[0]))
+        y /= np.linalg.norm(y)
+        return Pose(position, np.stack([np.cross(y, z), y, z], 1))
+
+    @property
+    def axis(self) -> np.ndarray:
+        """The sensor's z."""
+        return np.array([0, 0, 1.0]) if self.axes is None else self.axes[:, 2]
+
+    def upright(self) -> "Pose":
+        """Rolled over, if the sensor hangs upside down."""
+        if self.axes is None or self.axis[2] > -0.5:
+            return self
+        return Pose(self.position, self.axes * (1, -1, -1))
+
     def to_sensor_axes(self, xyz: np.ndarray) -> np.ndarray:
         """Points (3, N) from the sensor, along its own axes instead of the cloud's."""
         return xyz if self.axes is None else self.axes.T.astype(xyz.dtype) @ xyz

@@ -1,0 +1,89 @@
+"""Finding a cloud's beams, about the sensor's given pose or an estimated one."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
+
+from pc_enhance.backends.base import Backend
+from pc_enhance.pipelines.beams.recovery import BLURRED, Beams, attempts, best_of
+from pc_enhance.pipelines.beams.scan import Scan, scan_along
+from pc_enhance.pipelines.locating import NEAR_M, estimate_pose, is_elsewhere
+from pc_enhance.pipelines.recognition import SMALL, has_scan_lines, lies_level, part_has_beams
+from pc_enhance.pipelines.sensor_cloud import SensorCloud
+from pc_enhance.pipelines.stages import Stage
+
+
+class Found(NamedTuple):
+    cloud: SensorCloud  # about the sensor that has the beams
+    scan: Scan
+    beams: Beams
+
+
+class _Search:
+    """About one pose. It makes its first attempt at once."""
+
+    def __init__(
+        self, backend: Backend, stage: Stage, recalled: Beams | None, cloud: SensorCloud
+    ) -> None:
+        self._cloud, self._stage, self._padded = cloud, stage, backend.padded
+        self._returns = cloud.returns(backend.upload, stage, backend.padded)
+        self._attempts = attempts(self._returns.points, self._returns.hints, stage, recalled)
+        self.first = next(self._attempts)
+
+    @property
+    def is_certain(self) -> bool:
+        """Of the beams, and that the sensor stands here."""
+        return self.first.is_settled and self.first.offset < NEAR_M
+
+    def finish(self) -> Found | None:
+        # To search a large cloud in vain would take longer than densifying it.
+        if self.first.sharpness < BLURRED and not part_has_beams(self._cloud):
+            return None
+        beams = best_of(self.first, self._attempts)
+        scan = beams and scan_along(self._returns, beams, self._stage, self._padded)
+        return Found(self._cloud, scan, beams) if beams and scan else None
+
+
+class BeamSearch:
+    """The last frame decides what is tried first. Only in a hurry can it change the result."""
+
+    def __init__(self, backend: Backend, stage: Stage) -> None:
+        self._search = partial(_Search, backend, stage)
+        self._stood_as_given = False
+        self._last: Beams | None = None
+
+    def __call__(self, cloud: SensorCloud, expected: bool, in_a_hurry: bool) -> Found | None:
+        """Unless beams are `expected`, a cloud that shows no sign of them is not searched."""
+        searches = self._searches(
+            cloud, expected, partial(self._search, self._last if in_a_hurry else None)
+        )
+        found = next(filter(None, map(_Search.finish, searches)), None)
+        self._stood_as_given = found is not None and found.cloud is cloud
+        self._last = found.beams if found else None
+        return found
+
+    def _searches(
+        self, cloud: SensorCloud, expected: bool, start: Callable[[SensorCloud], _Search]
+    ) -> list[_Search]:
+        """Those worth finishing, the most promising first."""
+        given = cache(partial(start, cloud))
+        if self._stood_as_given and given().is_certain:
+            return [given()]
+        is_likely = expected or bool(cloud.hints)
+        shows_lines = cache(partial(has_scan_lines, cloud))
+        pose = None
+        if is_likely or len(cloud.records) >= SMALL or shows_lines():
+            pose = estimate_pose(cloud)
+        if pose is None:
+            return [given()] if is_likely or shows_lines() or lies_level(cloud) else []
+
+        is_far = is_elsewhere(pose, cloud.pose, 5)
+        if not is_elsewhere(pose, cloud.pose, 0.1) or (not is_far and given().is_certain):
+            return [given()]
+        estimated = start(cloud.seen_from(pose))
+        if estimated.is_certain:
+            return [estimated]
+        best, other = sorted([estimated, given()], key=lambda search: -search.first.sharpness)
+        if is_far and other is estimated and best.first.sharpness < BLURRED:
+            best, other = other, best
+        return [best, other] if other.first.sharpness >= BLURRED or not is_far else [best]
