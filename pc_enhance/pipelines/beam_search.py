@@ -5,12 +5,17 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from pc_enhance.backends.base import Backend
+from pc_enhance.cloud.pose import Pose
 from pc_enhance.pipelines.beams.recovery import BLURRED, Beams, attempts, best_of
 from pc_enhance.pipelines.beams.scan import Scan, scan_along
-from pc_enhance.pipelines.locating import NEAR_M, estimate_pose, is_elsewhere
-from pc_enhance.pipelines.recognition import SMALL, has_scan_lines, lies_level, part_has_beams
+from pc_enhance.pipelines.locating import estimate_pose, is_elsewhere
+from pc_enhance.pipelines.quick_look import lies_level, part_has_beams
+from pc_enhance.pipelines.recognition import SMALL, Look
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stages import Stage
+
+#: The lasers of the largest sensors sit up to 0.2 m over its origin.
+_CENTRED_M = 0.22
 
 
 class Found(NamedTuple):
@@ -33,7 +38,10 @@ class _Search:
     @property
     def is_certain(self) -> bool:
         """Of the beams, and that the sensor stands here."""
-        return self.first.is_settled and self.first.offset < NEAR_M
+        return self.first.is_settled and self.first.offset < _CENTRED_M
+
+    def doubt(self) -> float:
+        return self.first.offset if self.first.is_settled else 100 - self.first.sharpness
 
     def finish(self) -> Found | None:
         # To search a large cloud in vain would take longer than densifying it.
@@ -50,32 +58,45 @@ class BeamSearch:
     def __init__(self, backend: Backend, stage: Stage) -> None:
         self._search = partial(_Search, backend, stage)
         self._stood_as_given = False
-        self._last: Beams | None = None
+        self._beams: Beams | None = None
+        #: The last estimated pose, and whether the one before it was the same, as in base_link.
+        self._pose: Pose | None = None
+        self._pose_holds = False
 
-    def __call__(self, cloud: SensorCloud, expected: bool, in_a_hurry: bool) -> Found | None:
+    def __call__(self, look: Look, expected: bool, in_a_hurry: bool) -> Found | None:
         """Unless beams are `expected`, a cloud that shows no sign of them is not searched."""
-        searches = self._searches(
-            cloud, expected, partial(self._search, self._last if in_a_hurry else None)
-        )
+        cloud = look.cloud
+        start = partial(self._search, self._beams if in_a_hurry else None)
+        again = self._pose if in_a_hurry and self._pose_holds else None
+        if again and (search := start(cloud.seen_from(again))).is_certain:
+            searches = [search]
+        else:
+            searches = self._searches(look, expected, start)
         found = next(filter(None, map(_Search.finish, searches)), None)
+
+        self._beams = found.beams if found else None
         self._stood_as_given = found is not None and found.cloud is cloud
-        self._last = found.beams if found else None
+        last, self._pose = (
+            self._pose,
+            found.cloud.pose if found and found.cloud is not cloud else None,
+        )
+        self._pose_holds = bool(last and self._pose and not is_elsewhere(last, self._pose, 0.3))
         return found
 
     def _searches(
-        self, cloud: SensorCloud, expected: bool, start: Callable[[SensorCloud], _Search]
+        self, look: Look, expected: bool, start: Callable[[SensorCloud], _Search]
     ) -> list[_Search]:
         """Those worth finishing, the most promising first."""
+        cloud = look.cloud
         given = cache(partial(start, cloud))
         if self._stood_as_given and given().is_certain:
             return [given()]
         is_likely = expected or bool(cloud.hints)
-        shows_lines = cache(partial(has_scan_lines, cloud))
         pose = None
-        if is_likely or len(cloud.records) >= SMALL or shows_lines():
+        if is_likely or len(cloud.records) >= SMALL or look.has_scan_lines:
             pose = estimate_pose(cloud)
         if pose is None:
-            return [given()] if is_likely or shows_lines() or lies_level(cloud) else []
+            return [given()] if is_likely or look.has_scan_lines or lies_level(cloud) else []
 
         is_far = is_elsewhere(pose, cloud.pose, 5)
         if not is_elsewhere(pose, cloud.pose, 0.1) or (not is_far and given().is_certain):
@@ -83,7 +104,7 @@ class BeamSearch:
         estimated = start(cloud.seen_from(pose))
         if estimated.is_certain:
             return [estimated]
-        best, other = sorted([estimated, given()], key=lambda search: -search.first.sharpness)
+        best, other = sorted([estimated, given()], key=_Search.doubt)
         if is_far and other is estimated and best.first.sharpness < BLURRED:
             best, other = other, best
         return [best, other] if other.first.sharpness >= BLURRED or not is_far else [best]

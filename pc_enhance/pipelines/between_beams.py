@@ -1,6 +1,5 @@
 """The `lidar` model from end to end: beams, columns, flow, and the points worth keeping."""
 
-from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -22,8 +21,9 @@ from pc_enhance.pipelines.beams.columns import (
 )
 from pc_enhance.pipelines.beams.placing import Placed, place
 from pc_enhance.pipelines.beams.scan import Scan
-from pc_enhance.pipelines.cores import R, T, even_share, on_cores
+from pc_enhance.pipelines.cores import conduct, even_share, on_cores
 from pc_enhance.pipelines.pace import Pace
+from pc_enhance.pipelines.recognition import Look
 from pc_enhance.pipelines.regions import in_region
 from pc_enhance.pipelines.sectors import may_cross, wanted_ranges
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
@@ -33,7 +33,7 @@ from pc_enhance.pipelines.stopwatch import Stopwatch
 #: Columns in one pass. It bounds the memory that their windows take.
 _CPU_BATCH, _GPU_BATCH = 20_480, 163_840
 #: In columns: what starting the model costs, and the fewest that are worth it.
-_OVERHEAD, _FEWEST = 3000, 1024
+_OVERHEAD, _FEWEST = 2500, 1024
 
 
 class Generated(NamedTuple):
@@ -63,39 +63,39 @@ class BetweenBeams:
 
     def __call__(self, cloud: SensorCloud, watch: Stopwatch) -> Generated | None:
         """None if the cloud has no beams."""
-        found = self.find(cloud, True, watch)
-        return self.densify(found, None, watch) if found else None
 
-    def find(self, cloud: SensorCloud, expected: bool, watch: Stopwatch) -> Found | None:
-        search = partial(self._search, expected=expected, in_a_hurry=watch.has_deadline)
-        return self._map(search, [cloud])[0]
+        def densified() -> Generated | None:
+            found = self.find(Look(cloud), True, watch)
+            return self.densify(found, None, watch) if found else None
+
+        return conduct(self._backend.device, densified)
+
+    def find(self, look: Look, expected: bool, watch: Stopwatch) -> Found | None:
+        return self._search(look, expected, in_a_hurry=watch.has_deadline)
 
     def densify(self, found: Found, boxes: np.ndarray | None, watch: Stopwatch) -> Generated:
         """It skips the columns that cannot reach one of `boxes`, which are about the sensor."""
-        ((numbers, ranges),) = self._map(partial(self._plan, boxes, watch.has_deadline), [found])
+        numbers, ranges = self._plan(found, boxes, watch.has_deadline)
         watch.lap("beams")
         if not len(numbers):
             return NOTHING
 
         def nearest(count: int) -> Generated:
-            (chosen,) = self._map(partial(_nearest, numbers, ranges), [count])
-            batches = chosen.split(even_share(count, _CPU_BATCH) if self._on_cpu else _GPU_BATCH)
-            parts = self._map(partial(self._propose, found.scan), batches)
+            chosen = numbers if ranges is None else numbers.gather(0, _least(ranges, count))
+            propose = partial(self._propose, found.scan)
+            if self._on_cpu:
+                parts = on_cores(propose, chosen.split(even_share(count, _CPU_BATCH)))
+            else:
+                parts = list(map(propose, chosen.split(_GPU_BATCH)))
             watch.lap("model")
-            (new,) = self._map(partial(self._select, found.scan, found.cloud), [parts])
+            new = self._select(found.scan, found.cloud, parts)
             watch.lap("select")
             return new
 
         return self._pace.within(watch, len(numbers), nearest)
 
-    @torch.no_grad()
-    def _map(self, function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
-        if self._on_cpu:
-            return on_cores(function, tasks)
-        return [function(task) for task in tasks]
-
     def _plan(
-        self, boxes: np.ndarray | None, may_shed: bool, found: Found
+        self, found: Found, boxes: np.ndarray | None, may_shed: bool
     ) -> tuple[Tensor, Tensor | None]:
         """The numbers of the wanted columns; and their ranges, if some may have to be left out."""
         config, scan, sectors = self._config, found.scan, None
@@ -150,10 +150,6 @@ class BetweenBeams:
 def _wanted_columns(scan: Scan, sectors: Tensor | None) -> Tensor:
     wanted = existing_columns(scan)
     return wanted if sectors is None else wanted & may_cross(sectors, *column_spans(scan))
-
-
-def _nearest(numbers: Tensor, ranges: Tensor | None, count: int) -> Tensor:
-    return numbers if ranges is None else numbers.gather(0, _least(ranges, count))
 
 
 def _least(values: Tensor, count: int) -> Tensor:

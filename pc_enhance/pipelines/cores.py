@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from threading import Barrier
+from threading import Barrier, local
 from typing import TypeVar
 
 import torch
@@ -20,17 +20,34 @@ R = TypeVar("R")
 #: More would only queue for Python's interpreter lock.
 _MOST_THREADS = 8
 _GRAIN = 1024
+#: On a pool's threads, `size` is the pool's.
+_crew = local()
 
 
 def on_cores(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
     """`function` of each task, without gradients, on as many single threads as torch may use."""
     threads, function = _threads(), torch.no_grad()(function)
-    run = map if threads == 1 else _pool(threads, os.getpid()).map
-    return list(run(function, tasks))
+    if threads == 1:
+        return list(map(function, tasks))
+    pool = _pool(threads, os.getpid())
+    if not hasattr(_crew, "size"):
+        return list(pool.map(function, tasks))
+    # One of the crew takes every task that no other has begun, so it never waits for an idle one.
+    first, *others = tasks
+    futures = [pool.submit(function, task) for task in others]
+    results = [function(first)]
+    own = {i: function(others[i]) for i in reversed(range(len(others))) if futures[i].cancel()}
+    return results + [own[i] if i in own else future.result() for i, future in enumerate(futures)]
 
 
 def on_one_core(function: Callable[..., R], *arguments: object) -> R:
+    """Within it `on_cores` still shares work, with fewer threads to wake."""
     return on_cores(lambda given: function(*given), [arguments])[0]
+
+
+def conduct(device: torch.device, work: Callable[[], R]) -> R:
+    """`work` on one core; but a GPU's stays on this thread, which owns its stream."""
+    return on_one_core(work) if device.type == "cpu" else torch.no_grad()(work)()
 
 
 def shares(rows: int) -> list[slice]:
@@ -42,11 +59,11 @@ def shares(rows: int) -> list[slice]:
 def even_share(rows: int, most: int) -> int:
     """The rows in each task, at most `most`, that keep every thread equally busy."""
     tasks = _threads() * math.ceil(rows / (most * _threads()))
-    return min(most, _GRAIN * math.ceil(rows / tasks / _GRAIN))
+    return max(_GRAIN // 2, math.ceil(rows / tasks))
 
 
 def _threads() -> int:
-    return min(torch.get_num_threads(), _MOST_THREADS)
+    return getattr(_crew, "size", None) or min(torch.get_num_threads(), _MOST_THREADS)
 
 
 @cache
@@ -57,6 +74,7 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     def go_single(_: int) -> None:
         torch.get_num_threads()  # A thread's first call resets its count, so that comes first.
         torch.set_num_threads(1)
+        _crew.size = threads
         everyone.wait()
 
     # The count is each thread's own, but the last one set is also the default for new threads.

@@ -19,7 +19,7 @@ _FITTING = 0.3
 #: The length of the mean direction to the chords, where they span about 45 degrees.
 _NARROWEST = 0.975
 #: A sensor within these of the given pose counts as standing there: lasers are not at one point.
-NEAR_M, _NEAR_ANGLE = 0.3, math.radians(0.3)
+_NEAR_M, _NEAR_ANGLE = 0.3, math.radians(0.3)
 
 
 class _Chords(NamedTuple):
@@ -46,7 +46,7 @@ def located(cloud: SensorCloud) -> SensorCloud:
 
 def is_elsewhere(pose: Pose, given: Pose, leeway: float = 1) -> bool:
     is_tilted = abs(pose.axis @ given.axis) < math.cos(leeway * _NEAR_ANGLE)
-    return bool(is_tilted or np.linalg.norm(pose.position - given.position) > leeway * NEAR_M)
+    return bool(is_tilted or np.linalg.norm(pose.position - given.position) > leeway * _NEAR_M)
 
 
 def estimate_pose(cloud: SensorCloud) -> Pose | None:

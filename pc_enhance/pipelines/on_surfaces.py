@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -13,10 +14,12 @@ from pc_enhance.models.pufm.local_frames import TINY
 from pc_enhance.models.pufm.surface_flow import Measured, Step, velocity_at
 from pc_enhance.models.pufm.surface_graph import SurfaceGraph
 from pc_enhance.ops.points import nearest_neighbours
-from pc_enhance.pipelines.cores import on_cores, on_one_core, shares
-from pc_enhance.pipelines.stages import Replayed, direct
+from pc_enhance.pipelines.cores import conduct, on_cores, shares
+from pc_enhance.pipelines.sensor_cloud import SensorCloud
+from pc_enhance.pipelines.stages import Replayed
+from pc_enhance.pipelines.stopwatch import Stopwatch
 from pc_enhance.pipelines.strays import strays, typical
-from pc_enhance.pipelines.without_beams import WithoutBeams
+from pc_enhance.pipelines.without_beams import Densified, WithoutBeams
 
 #: New points in one pass. It bounds the memory that their neighbourhoods take.
 _BATCH = {"cpu": SurfaceGraph.cpu_chunk, "cuda": SurfaceGraph.buckets[-1]}
@@ -35,6 +38,9 @@ class OnSurfaces(WithoutBeams):
         self._stage = Replayed(backend)
         self.steps = config.steps or SurfaceGraph.default_steps
 
+    def __call__(self, cloud: SensorCloud, boxes: np.ndarray | None, watch: Stopwatch) -> Densified:
+        return conduct(self._backend.device, partial(super().__call__, cloud, boxes, watch))
+
     def _generate(
         self, xyz: Tensor, sources: Tensor, camera: Tensor | None, steps: int
     ) -> tuple[Tensor, Tensor]:
@@ -50,9 +56,7 @@ class OnSurfaces(WithoutBeams):
         self, xyz: Tensor, sources: Tensor, real: Tensor, camera: Tensor | None, steps: int
     ) -> tuple[Tensor, Tensor]:
         ratio = self._config.ratio
-        # A GPU's work stays on this thread, which may be recording it.
-        alone = direct if xyz.is_cuda else on_one_core
-        measured = alone(Measured.of, xyz[None])
+        measured = Measured.of(xyz[None])
         confidences: list[Tensor] = []
 
         def velocity(state: Tensor, t: float) -> Tensor:
@@ -63,8 +67,8 @@ class OnSurfaces(WithoutBeams):
             confidences[:] = confidence
             return moving
 
-        new = euler(velocity, alone(measured.seeds, sources, ratio), steps)
-        return alone(self._held_back, new, confidences[0], measured, real, camera)
+        new = euler(velocity, measured.seeds(sources, ratio), steps)
+        return self._held_back(new, confidences[0], measured, real, camera)
 
     def _held_back(
         self,

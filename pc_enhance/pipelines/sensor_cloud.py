@@ -70,12 +70,13 @@ class SensorCloud:
     @cached_property
     def middle(self) -> np.ndarray:
         """(3,): the median point, from the sensor."""
-        return np.median(self.probes, 1)
+        return np.sort(self.probes, 1)[:, self.probes.shape[1] // 2]
 
     @cached_property
     def size(self) -> float:
         """Three points in four are this near to `middle`, along every axis."""
-        return float(np.quantile(np.abs(self.probes.T - self.middle).max(1), 0.75))
+        distances = np.abs(self.probes - self.middle[:, None]).max(0)
+        return float(np.sort(distances)[3 * len(distances) // 4])
 
     @cached_property
     def neighbours(self) -> Neighbours:

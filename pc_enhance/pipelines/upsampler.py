@@ -15,7 +15,7 @@ from pc_enhance.config import BackendName, UpsampleConfig
 from pc_enhance.pipelines import recognition
 from pc_enhance.pipelines.beam_search import Found
 from pc_enhance.pipelines.between_beams import NOTHING, BetweenBeams
-from pc_enhance.pipelines.cores import on_one_core
+from pc_enhance.pipelines.cores import conduct
 from pc_enhance.pipelines.loading import load_pipeline, model_names
 from pc_enhance.pipelines.pace import OutOfTime, Pace, WholePace
 from pc_enhance.pipelines.result import Result
@@ -118,32 +118,42 @@ class Upsampler:
         """The model's name, the cloud about the sensor that it took, and the new points."""
         if reason := recognition.why_degenerate(cloud):
             raise _Declined(reason)
-        name, pipeline, _ = self.preferred
+        name, pipeline, backend = self.preferred
         if isinstance(pipeline, WithoutBeams):
             return name, cloud, pipeline(cloud, _about_sensor(boxes, cloud), watch)
 
-        look = partial(self._find_beams, pipeline, cloud, watch)
-        found = self._recognising.run(watch, len(cloud.records), look)
-        if isinstance(found, str):
-            raise _Declined(found)
-        if found:
-            new = pipeline.densify(found, _about_sensor(boxes, found.cloud), watch)
-            return name, found.cloud, Densified(new)
+        if done := conduct(
+            backend.device, partial(self._between_beams, pipeline, cloud, boxes, watch)
+        ):
+            return name, *done
         surface = self._load_surface()
         watch.lap("beams")
         return "surface", cloud, surface(cloud, _about_sensor(boxes, cloud), watch)
+
+    def _between_beams(
+        self, pipeline: BetweenBeams, cloud: SensorCloud, boxes: np.ndarray | None, watch: Stopwatch
+    ) -> tuple[SensorCloud, Densified] | None:
+        """None if the cloud is for `surface`."""
+        find = partial(self._find_beams, pipeline, cloud, watch)
+        found = self._recognising.run(watch, len(cloud.records), find)
+        if isinstance(found, str):
+            raise _Declined(found)
+        if not found:
+            return None
+        return found.cloud, Densified(
+            pipeline.densify(found, _about_sensor(boxes, found.cloud), watch)
+        )
 
     def _find_beams(
         self, pipeline: BetweenBeams, cloud: SensorCloud, watch: Stopwatch
     ) -> Found | str | None:
         """Its beams; or why no model suits it; or None, for `surface`."""
+        look = recognition.Look(cloud)
         if self.config.model != "auto":
-            return pipeline.find(cloud, True, watch) or recognition.why_no_beams(cloud)
+            return pipeline.find(look, True, watch) or recognition.why_no_beams(cloud)
         if recognition.is_from_camera(cloud):
             return None
-        return pipeline.find(cloud, False, watch) or on_one_core(
-            recognition.why_not_a_surface, cloud
-        )
+        return pipeline.find(look, False, watch) or look.why_not_a_surface()
 
     def _load_surface(self) -> WithoutBeams:
         if not self._surface:

@@ -1,10 +1,11 @@
 import multiprocessing
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 
-from pc_enhance.pipelines.cores import even_share, on_cores
+from pc_enhance.pipelines.cores import even_share, on_cores, on_one_core
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +34,20 @@ def test_a_forked_process_gets_threads_of_its_own():
         assert pool.apply_async(on_cores, (abs, [-2, 3])).get(30) == [2, 3]
 
 
-@pytest.mark.parametrize(("rows", "share"), [(1, 1024), (24_576, 8192), (24_577, 5120)])
+@pytest.mark.parametrize(("rows", "share"), [(1, 512), (24_576, 8192), (24_577, 4097)])
 def test_even_share(rows, share):
     assert even_share(rows, 8192) == share
+
+
+def test_a_task_can_share_out_work_of_its_own():
+    together = threading.Barrier(3, timeout=10)
+
+    def meet(task):
+        if threading.current_thread() not in met:
+            met.append(threading.current_thread())
+            together.wait()
+        return task, torch.get_num_threads()
+
+    met = []
+    assert on_one_core(on_cores, meet, range(9)) == [(task, 1) for task in range(9)]
+    assert on_cores(lambda n: sum(on_cores(abs, range(n))), [3, 4, 5, 6]) == [3, 6, 10, 15]

@@ -15,6 +15,8 @@ MIN_RETURNS = 8
 
 _BIN = math.radians(0.02)
 _BINS = 9000
+#: A point belongs to a peak within this many times the blur.
+_REACH = 8
 _WIDEST_BEND = math.radians(2.5)
 #: As shares of the gap to the next beam: a point is close to its line, or still on it.
 _CLOSE, _ON_BEAM = 0.2, 0.4
@@ -31,6 +33,19 @@ class Lines(NamedTuple):
 def cluster(elevation: Tensor, azimuth: Tensor, usable: Tensor, blur: int) -> Tensor:
     """Number the points by beam, from the bottom, or OFF_BEAM."""
     return _join_pieces(_nearest_peak(elevation, usable, blur), elevation, azimuth)
+
+
+def nearest_line(elevation: Tensor, known: Tensor, blur: int) -> Tensor:
+    """Number the points by the `known` elevations of another scan's `Lines`, or OFF_BEAM."""
+    borders = torch.zeros(_BINS, dtype=torch.int64, device=known.device)
+    borders.scatter_add_(0, _bins((known[1:] + known[:-1]) / 2), borders.new_ones(MAX_BEAMS - 1))
+    group = (MAX_BEAMS - 1 - borders.cumsum(0)).index_select(0, _bins(elevation))
+    is_near = (elevation - known.index_select(0, group)).abs() <= _REACH * blur * _BIN
+    return torch.where(is_near, group, OFF_BEAM)
+
+
+def _bins(elevation: Tensor) -> Tensor:
+    return (elevation / _BIN + _BINS / 2).long().clamp(0, _BINS - 1)
 
 
 def _join_pieces(group: Tensor, elevation: Tensor, azimuth: Tensor) -> Tensor:
@@ -55,7 +70,7 @@ def _means(elevation: Tensor, group: Tensor) -> tuple[Tensor, Tensor]:
 
 def _nearest_peak(elevation: Tensor, usable: Tensor, blur: int) -> Tensor:
     """Number each point by its nearest peak of the histogram, smoothed over 2 blur + 1 bins."""
-    bins = (elevation / _BIN + _BINS / 2).long().clamp(0, _BINS - 1)
+    bins = _bins(elevation)
     counts = elevation.new_zeros(_BINS).index_add_(0, bins, usable.float())
     mass = _box_sum(counts, blur)
     position = torch.arange(_BINS, device=elevation.device)
@@ -69,7 +84,7 @@ def _nearest_peak(elevation: Tensor, usable: Tensor, blur: int) -> Tensor:
     below = torch.where(is_peak, position, -_BINS).cummax(0).values
     above = torch.where(is_peak, position, 2 * _BINS).flip(0).cummin(0).values.flip(0)
     nearest = is_peak.cumsum(0) - (position - below <= above - position).long()
-    near_enough = torch.minimum(position - below, above - position) <= 8 * blur
+    near_enough = torch.minimum(position - below, above - position) <= _REACH * blur
     nearest = torch.where(near_enough & (nearest < MAX_BEAMS), nearest, OFF_BEAM)
     return torch.where(usable, nearest.index_select(0, bins), OFF_BEAM)
 
@@ -83,8 +98,9 @@ def _window_max(values: Tensor, radius: int) -> Tensor:
     return max_pool1d(values[None], 2 * radius + 1, stride=1, padding=radius)[0]
 
 
-def order_lines(elevation: Tensor, usable: Tensor, group: Tensor, widest: float) -> Lines:
-    """Turn groups, numbered anyhow, into beams. A line is at most `widest` radians to each side."""
+def order_lines(elevation: Tensor, usable: Tensor, group: Tensor, blur: int) -> Lines:
+    """Turn groups, numbered anyhow, into beams, which may be wider with more `blur`."""
+    widest = 2 * (1 + blur) * _BIN
     group = torch.where(usable, group, OFF_BEAM)
     mean, size = _means(elevation, group)
     exists = size >= MIN_RETURNS

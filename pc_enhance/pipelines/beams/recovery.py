@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from pc_enhance.pipelines.beams.lines import OFF_BEAM, Lines, cluster, order_lines
+from pc_enhance.pipelines.beams.lines import OFF_BEAM, Lines, cluster, nearest_line, order_lines
 from pc_enhance.pipelines.beams.polar import Polar
 from pc_enhance.pipelines.beams.warp import Round, Warp, refit
 from pc_enhance.pipelines.stages import Stage, direct
@@ -50,9 +50,7 @@ class Beams:
     warp: Warp
     count: int
     sharpness: float
-    #: Metres from the frame's origin to the lasers, as far as the warp shows.
-    offset: float
-    hint: int | None  # the number of the hint that gave them
+    offset: float  # see `Warp.offset`
     blur: int
     #: Whether there is no need to search on.
     is_settled: bool
@@ -80,29 +78,33 @@ def attempts(
     """Ever more laborious guesses at the beams. Reads three numbers back after each.
 
     A hint numbers each point's beam in any order, and is used only if the geometry bears it out.
-    The warp of the `recalled` beams of another scan saves the fit, if it serves this one as well.
+    The `recalled` beams of another scan save the search, if this one bears them out as well.
     """
 
-    def tried(hint: int | None, start: Warp | None, attempt: Attempt) -> Beams:
-        groups = None if hint is None else hints[hint]
-        warp, lines, figures = stage(_attempt, points, groups, start, attempt)
-        count, sharpness, offset = figures.tolist()
-        sharpness *= count >= MIN_BEAMS
-        return Beams(
-            lines, warp, int(count), sharpness, offset, hint, attempt.blur, sharpness >= _SHARP
-        )
-
-    if recalled and (recalled.hint is None or recalled.hint < len(hints)):
-        again = tried(recalled.hint, recalled.warp, Attempt((), recalled.blur))
-        if again.sharpness >= min(recalled.sharpness - _FADED, _SHARP):
+    if recalled:
+        warp, blur = recalled.warp, recalled.blur
+        again = _judged(*stage(_again, points, warp, recalled.lines.elevation, blur), blur)
+        if again.sharpness >= recalled.sharpness - _FADED:
             # With the first fit's sharpness, so that the bar does not sink from frame to frame.
-            yield replace(again, sharpness=recalled.sharpness, is_settled=True)
-    for hint in (*range(len(hints)), None):
+            yield replace(again, sharpness=recalled.sharpness, offset=0, is_settled=True)
+    for hint in (*hints, None):
         best = None
         for attempt in _FROM_GEOMETRY if hint is None else _FROM_HINT:
-            beams = tried(hint, None if attempt.seam or best is None else best.warp, attempt)
+            start = None if attempt.seam or best is None else best.warp
+            beams = _judged(*stage(_attempt, points, hint, start, attempt), attempt.blur)
             best = beams if best is None or beams.sharpness > best.sharpness else best
             yield beams
+
+
+def _judged(warp: Warp, lines: Lines, figures: Tensor, blur: int) -> Beams:
+    count, sharpness, offset = figures.tolist()
+    sharpness *= count >= MIN_BEAMS
+    return Beams(lines, warp, int(count), sharpness, offset, blur, sharpness >= _SHARP)
+
+
+def _again(points: Polar, warp: Warp, known: Tensor, blur: int) -> tuple[Warp, Lines, Tensor]:
+    elevation = warp.level(points).atan()
+    return _lined(points, warp, elevation, nearest_line(elevation, known, blur), blur)
 
 
 def _attempt(
@@ -110,11 +112,15 @@ def _attempt(
 ) -> tuple[Warp, Lines, Tensor]:
     if warp is None or attempt.rounds:
         warp = _fitted(points, hint, warp, attempt)
-    elevation = warp.level(points).atan()
-    group = (
-        cluster(elevation, points.azimuth, points.usable, attempt.blur) if hint is None else hint
-    )
-    lines = order_lines(elevation, points.usable, group, math.radians(0.04 + 0.04 * attempt.blur))
+    elevation, blur = warp.level(points).atan(), attempt.blur
+    group = cluster(elevation, points.azimuth, points.usable, blur) if hint is None else hint
+    return _lined(points, warp, elevation, group, blur)
+
+
+def _lined(
+    points: Polar, warp: Warp, elevation: Tensor, group: Tensor, blur: int
+) -> tuple[Warp, Lines, Tensor]:
+    lines = order_lines(elevation, points.usable, group, blur)
     return warp, lines, torch.stack([lines.total, lines.sharpness, warp.offset()])
 
 

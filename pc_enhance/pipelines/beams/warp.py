@@ -60,8 +60,9 @@ class Warp(NamedTuple):
         return level
 
     def offset(self) -> Tensor:
-        """Roughly how far the lasers are from the origin, in metres."""
-        return self.knots[:2].square().mean(1).sum().sqrt()
+        """Roughly how far the lasers are from the origin, in metres; sideways counts fourfold."""
+        height, reach, _ = self.knots.square().mean(1)
+        return (height + 16 * reach).sqrt()
 
     def turns(self, azimuth: Tensor) -> Tensor:
         """From the seam, in [0, 1)."""
