@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.random import Generator
 
+from pc_enhance.simulation.plain_car import plain_car
 from pc_enhance.simulation.scene import BALL, BOX, CYLINDER, Part, placed
 
 _LENGTH = 110.0
 
 
 def street(rng: Generator, road_users: Sequence[np.ndarray] = ()) -> list[Part]:
-    """`road_users` are meshes in metres; without them, cars are made of boxes."""
+    """`road_users` are meshes in metres; without them, every car is the same plain one."""
     parts = [_terrain(rng)]
     for side in (-1, 1):
         kerb = rng.uniform(4.5, 11)
@@ -115,9 +116,4 @@ def _road_user(rng: Generator, x: float, y: float, meshes: Sequence[np.ndarray])
         mesh = meshes[int(rng.integers(len(meshes)))]
         yield Part(placed(mesh, (x, y, -0.05), 1, yaw), shade, dropout=rng.choice([0, 0.05, 0.3]))
         return
-    body = [
-        placed(BOX, (0, 0, 0.25), (4.4, 1.8, 0.65)),
-        placed(BOX, (-0.3, 0, 0.9), (2.4, 1.6, 0.6)),
-    ]
-    body += [placed(BALL, (u, v, 0), (0.65, 0.3, 0.65)) for u in (-1.4, 1.4) for v in (-0.8, 0.8)]
-    yield Part(placed(np.concatenate(body), (x, y, -0.05), 1, yaw), shade)
+    yield Part(placed(plain_car(), (x, y, -0.05), 1, yaw), shade)

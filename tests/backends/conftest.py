@@ -38,13 +38,24 @@ class PointGraph(Graph):
         }
 
 
+def ranked_graph():
+    """The paper's PointCFormer, which ranks its queries, at a size that builds in seconds."""
+    from pc_enhance.models.pointcformer.config import PointCFormerConfig, VehicleConfig
+    from pc_enhance.models.pointcformer.graph import CompletionGraph
+    from pc_enhance.models.pointcformer.network import PointCFormer
+
+    torch.manual_seed(0)
+    changes = {"context": 0, "input_candidates": 32, "encoder_blocks": 1, "decoder_blocks": 1}
+    return CompletionGraph(PointCFormer(PointCFormerConfig(**dict(VehicleConfig()) | changes)))
+
+
 @pytest.fixture
 def point_graph():
     torch.manual_seed(0)
     return PointGraph().eval()
 
 
-@pytest.fixture(params=["points", "lidar", "surface", "pufm", "pufm_w_attn"])
+@pytest.fixture(params=["points", "lidar", "surface", "pufm", "pufm_w_attn", "vehicle", "ranked"])
 def graph(request):
     if request.param == "points":
         return request.getfixturevalue("point_graph")
@@ -52,6 +63,8 @@ def graph(request):
     from pc_enhance.config import UpsampleConfig
     from pc_enhance.pipelines.loading import load_graph
 
+    if request.param == "ranked":
+        return ranked_graph()
     if request.param.startswith("pufm"):
         path = request.getfixturevalue("pufm_file")(request.param)
         graph = load_graph(UpsampleConfig(model=str(path), steps=1))
@@ -71,10 +84,8 @@ def assert_matches():
         with torch.no_grad():
             expected = graph(*(inputs[name] for name in graph.input_names))
         outputs = run(inputs)
-        for name, wanted in zip(graph.output_names, expected, strict=True):
-            assert (
-                relative_error(torch.as_tensor(outputs[name]).cpu(), wanted)
-                <= TOLERANCES[precision]
-            )
+        outputs = tuple(torch.as_tensor(outputs[name]).cpu() for name in graph.output_names)
+        for found, wanted in zip(graph.in_order_of(outputs, expected), expected, strict=True):
+            assert relative_error(found, wanted) <= TOLERANCES[precision]
 
     return compare

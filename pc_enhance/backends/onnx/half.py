@@ -17,7 +17,7 @@ _FOLLOW_FIRST = {
     *("Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Expand", "Tile", "Identity"),
 }
 #: These stay in float16 if all of their inputs are.
-_FOLLOW_ALL = {"Add", "Sub", "Max", "Min", "Concat", "MatMul"}
+_FOLLOW_ALL = {"Add", "Sub", "Max", "Min", "Concat"}
 
 
 def lower_to_half(model: onnx.ModelProto) -> None:
@@ -45,7 +45,10 @@ def lower_to_half(model: onnx.ModelProto) -> None:
         inputs = set(node.input)
         is_layer = node.op_type in _LAYERS and node.input[1] in weights
         is_bias = node.op_type == "Add" and bool(inputs & awaiting_bias and inputs & weights)
-        if is_layer or is_bias or (node.op_type in _FOLLOW_ALL and inputs <= computed_in_half):
+        is_attention = node.op_type == "MatMul" and bool(inputs & computed_in_half)
+        if is_layer or is_bias or is_attention:
+            return len(node.input)
+        if node.op_type in _FOLLOW_ALL and inputs <= computed_in_half:
             return len(node.input)
         return int(node.op_type in _FOLLOW_FIRST and node.input[0] in computed_in_half)
 
