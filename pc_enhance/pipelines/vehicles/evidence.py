@@ -30,6 +30,8 @@ class Evidence(NamedTuple):
     fitting: Tensor  # the share of them that lie on it
     seen_through: Tensor  # the share of its width at which rays passed between sill and waist
     in_view: Tensor  # the share of its width at which a return lies on it
+    roughness: Tensor  # their median distance along the ray from their neighbours, in metres
+    spill: Tensor
 
 
 class _View:
@@ -37,18 +39,18 @@ class _View:
 
     def __init__(self, xyz: Tensor, boxes: Tensor) -> None:
         self._bearing = torch.atan2(boxes[:, 1], boxes[:, 0])
-        self._low, high = self._angles(xyz)[0].aminmax(dim=2, keepdim=True)
+        self._low, high = self.angles(xyz)[0].aminmax(dim=2, keepdim=True)
         self._most = constant([_COLUMNS + 1, _ROWS + 1], xyz)[:, None]
         self._cell = (high - self._low).clamp(min=1e-6) / (self._most - 1.001)
 
     def cells(self, xyz: Tensor) -> tuple[Tensor, Tensor]:
         """Each point's cell and range. A border of one cell takes what lies outside."""
-        angles, distance = self._angles(xyz)
+        angles, distance = self.angles(xyz)
         place = ((angles - self._low) / self._cell + 1).nan_to_num(0).clamp(min=0)
         column, row = place.minimum(self._most).long().unbind(1)
         return row * (_COLUMNS + 2) + column, distance
 
-    def _angles(self, xyz: Tensor) -> tuple[Tensor, Tensor]:
+    def angles(self, xyz: Tensor) -> tuple[Tensor, Tensor]:
         x, y, z = turned(xyz, -self._bearing).unbind(1)
         flat = (x * x + y * y).sqrt()
         return torch.stack([torch.atan2(y, x), torch.atan2(z, flat)], 1), flat
@@ -65,6 +67,22 @@ def _share_of_width(cells: Tensor, marked: Tensor) -> Tensor:
     return columns.scatter_reduce_(1, cells % (_COLUMNS + 2), marked.float(), "amax")[:, 1:-1].mean(
         1
     )
+
+
+def _median(values: Tensor, valid: Tensor) -> Tensor:
+    return values.where(valid, _FAR).sort(1).values.gather(1, valid.sum(1, keepdim=True) // 2)[:, 0]
+
+
+def _roughness(view: _View, xyz: Tensor, valid: Tensor) -> Tensor:
+    """From the line between the two returns nearest in direction. Leaves are rough; paint is not."""
+    angles, _ = view.angles(xyz)
+    slots = torch.arange(valid.shape[1], device=valid.device)
+    directions = torch.cat([angles, slots.where(~valid, -1)[:, None]], 1).transpose(1, 2)
+    near = nearest_neighbours(directions, directions, 3)
+    own, first, second = gather_points(xyz.transpose(1, 2), near).unbind(2)
+    line = second - first
+    off = torch.linalg.cross(own - first, line).norm(dim=2) / line.norm(dim=2).clamp(min=1e-6)
+    return _median(off, valid)
 
 
 def weigh(shape: Tensor, crops: Crops, rays: Picked, boxes: Tensor) -> tuple[Evidence, Tensor]:
@@ -93,13 +111,15 @@ def weigh(shape: Tensor, crops: Crops, rays: Picked, boxes: Tensor) -> tuple[Evi
     counted = crops.kept & (in_box | in_reach) & ~in_cabin
     surface, returns = shape.transpose(1, 2).contiguous(), local.transpose(1, 2).contiguous()
     nearest = gather_points(surface, nearest_neighbours(surface, returns, 1)[:, :, 0])
-    distances = (nearest - returns).norm(dim=2).where(counted, _FAR)
-    count, fits = counted.sum(1), distances < _FIT_M
+    distances = (nearest - returns).norm(dim=2)
+    count, fits = counted.sum(1), counted & (distances < _FIT_M)
     evidence = Evidence(
         count.float(),
-        distances.sort(1).values.gather(1, count[:, None] // 2)[:, 0],
+        _median(distances, counted),
         fits.sum(1) / count.clamp(min=1),
         seen_through,
         _share_of_width(cells, fits),
+        _roughness(view, out_of_boxes(local, boxes), counted),
+        (crops.kept & ~counted & ~in_cabin).sum(1)/crops.kept.sum(1).clamp(min=1),
     )
     return evidence, passed & is_body
