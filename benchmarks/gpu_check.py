@@ -86,6 +86,10 @@ def shapes(_: Path) -> str:
     return on_each_backend(ROOT / "benchmarks/gpu_shapes.py")
 
 
+def vehicles(_: Path) -> str:
+    return on_each_backend(ROOT / "benchmarks/gpu_vehicles.py")
+
+
 def on_each_backend(*script: object) -> str:
     if not (find_spec("pydantic") and find_spec("safetensors")):
         return f"{FAILED}: the models need pydantic and safetensors"
@@ -140,7 +144,7 @@ def compare_with_cpu(backends: list[Any]) -> bool:
 
 STEPS: dict[str, Callable[[Path], str]] = {
     step.__name__: step
-    for step in (cpp_tests, python_tests, lidar, shapes, operator_times, sanitizer)
+    for step in (cpp_tests, python_tests, lidar, shapes, vehicles, operator_times, sanitizer)
 }
 
 

@@ -130,6 +130,13 @@ def test_a_world_frame_gives_the_same_cars(completer, scan):
     assert len(distances) > 10_000 and np.median(distances) < 0.01
 
 
+@pytest.mark.parametrize("sensor", [(1.2, 0, 1.8), (300, -200, -40)])
+def test_the_sensor_is_found_in_base_link_or_a_map(completer, scan, sensor):
+    result = completer.run(xyz_of(scan) + sensor)
+    found = box_index((result.boxes[:, :3] - sensor).T, BOXES)
+    assert sorted(found) == [0, 1, 2] and result.skipped == (None,) * 3
+
+
 def test_limits_keep_the_nearest_cars_and_spread_their_points(scan):
     result = Completer(backend="cpu", max_objects=2, points_per_object=512).run(scan, boxes=BOXES)
     assert result.skipped == (None, None, "over max_objects")
@@ -140,7 +147,8 @@ def test_limits_keep_the_nearest_cars_and_spread_their_points(scan):
 @pytest.mark.parametrize("boxes", [BOXES, None])
 def test_past_its_deadline_the_cloud_passes_through(completer, scan, boxes):
     result = completer.run(scan, boxes=boxes, deadline_ms=0)
-    assert (len(result.points), result.model, result.reason) == (len(scan), None, "out of time")
+    assert (len(result.points), result.model) == (len(scan), None) and "deadline" in result.reason
+    assert result.skipped == ("out of time",) * len(result.boxes)
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -74,7 +74,7 @@ def _median(values: Tensor, valid: Tensor) -> Tensor:
 
 
 def _roughness(view: _View, xyz: Tensor, valid: Tensor) -> Tensor:
-    """From the line between the two returns nearest in direction. Leaves are rough; paint is not."""
+    """From the line through the two returns nearest in direction. Leaves are rough."""
     angles, _ = view.angles(xyz)
     slots = torch.arange(valid.shape[1], device=valid.device)
     directions = torch.cat([angles, slots.where(~valid, -1)[:, None]], 1).transpose(1, 2)
@@ -120,6 +120,6 @@ def weigh(shape: Tensor, crops: Crops, rays: Picked, boxes: Tensor) -> tuple[Evi
         seen_through,
         _share_of_width(cells, fits),
         _roughness(view, out_of_boxes(local, boxes), counted),
-        (crops.kept & ~counted & ~in_cabin).sum(1)/crops.kept.sum(1).clamp(min=1),
+        (crops.kept & ~counted & ~in_cabin).sum(1) / crops.kept.sum(1).clamp(min=1),
     )
     return evidence, passed & is_body

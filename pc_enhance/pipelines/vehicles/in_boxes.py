@@ -1,6 +1,5 @@
 """PointCFormer from end to end: rays, crops, the network, and the evidence for its shapes."""
 
-from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from pc_enhance.backends.base import Backend
 from pc_enhance.backends.buckets import bucket_for
 from pc_enhance.models.pointcformer.graph import CompletionGraph
 from pc_enhance.ops.points import farthest_points, gather_points, nearest_neighbours
-from pc_enhance.pipelines.cores import R, T, on_cores
+from pc_enhance.pipelines.cores import conduct, on_cores
 from pc_enhance.pipelines.stages import Replayed
 from pc_enhance.pipelines.vehicles.crops import Crops, crop
 from pc_enhance.pipelines.vehicles.evidence import weigh
@@ -37,24 +36,20 @@ class InBoxes:
         self._on_cpu = backend.device.type == "cpu"
         self._stage = Replayed(backend)
 
-    def fan(self, xyz: np.ndarray) -> Fan:
-        """Of a cloud (3, N) about the sensor."""
-        spare = self._backend.padded(xyz.shape[1]) - xyz.shape[1]
-        on_device = self._backend.upload(torch.from_numpy(xyz))
-        return self._map(lambda xyz: self._stage(fan_of, pad(xyz, (0, spare))), [on_device])[0]
-
-    def __call__(self, fan: Fan, boxes: np.ndarray, fitted: bool) -> Shapes:
-        """A shape for each of at least one box."""
+    def __call__(self, xyz: np.ndarray, boxes: np.ndarray, fitted: bool) -> Shapes:
+        """A shape for each of at least one box in a cloud (3, N), both about the sensor."""
         size = self._graph.buckets[-1]
         if self._on_cpu:
             size = min(-(-len(boxes) // torch.get_num_threads()), self._graph.cpu_chunk)
-        batches = torch.from_numpy(boxes).float().split(size)
-        parts = self._map(partial(self._run, fan, fitted), batches)
-        return Shapes(*map(np.concatenate, zip(*parts, strict=True)))
 
-    @torch.no_grad()
-    def _map(self, function: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
-        return on_cores(function, tasks) if self._on_cpu else [function(task) for task in tasks]
+        def work() -> list[list[np.ndarray]]:
+            spare = self._backend.padded(xyz.shape[1]) - xyz.shape[1]
+            fan = self._stage(fan_of, pad(self._backend.upload(torch.from_numpy(xyz)), (0, spare)))
+            run = partial(self._run, fan, fitted)
+            batches = torch.from_numpy(boxes).float().split(size)
+            return on_cores(run, batches) if self._on_cpu else list(map(run, batches))
+
+        return Shapes(*map(np.concatenate, zip(*conduct(self._backend.device, work), strict=True)))
 
     def _run(self, fan: Fan, fitted: bool, boxes: Tensor) -> list[np.ndarray]:
         count = len(boxes)

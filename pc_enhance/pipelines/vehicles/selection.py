@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from pc_enhance.cloud.boxes import is_usable
-from pc_enhance.errors import CloudError
 
 _VEHICLES = {"car", "van", "truck", "bus", "suv", "pickup", "lorry", "minivan", "schoolbus"}
 #: Length, width and height, in metres.
@@ -30,8 +29,6 @@ def select(
     boxes: np.ndarray, classes: Sequence[str] | None, most: int
 ) -> tuple[list[int], list[str | None]]:
     """For boxes about the sensor: those to try, nearest first, and why each other is skipped."""
-    if classes is not None and (isinstance(classes, str) or len(classes) != len(boxes)):
-        raise CloudError(f"classes must hold one name for each of the {len(boxes)} boxes")
     usable = is_usable(boxes) & (np.abs(boxes[:, :3]) < _FARTHEST_M).all(1)
     sized = ((boxes[:, 3:6] >= SMALLEST) & (boxes[:, 3:6] <= LARGEST)).all(1)
     chosen: list[int] = []
