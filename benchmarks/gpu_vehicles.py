@@ -53,9 +53,8 @@ def time_paper(name: str, repeats: int) -> None:
     batch = graph.cpu_chunk if name == "cpu" else graph.buckets[-1]
     inputs = graph.example_inputs(batch)
     median = np.median(times_ms(lambda: backend.download(backend(inputs)["dense"]), repeats))
-    print(
-        f"pointcformer  {name:<9}{1e3 * batch / median:9.1f} clouds a second (goal on an H100: 1,000)"
-    )
+    rate = 1e3 * batch / median
+    print(f"pointcformer  {name:<9}{rate:9.1f} clouds a second (goal on an H100: 1,000)")
 
 
 def main() -> int:

@@ -26,8 +26,8 @@ def match(centres: np.ndarray, labels: Boxes, calibration: Calibration) -> np.nd
     projected = calibration.project(centres)
     pixels = projected[:, None, :2]
     in_view = (projected[:, 2] > 0) & ((pixels >= 0) & (pixels < _IMAGE)).all((1, 2))
-    ignored = ((pixels >= labels.dont_care[:, :2]) & (pixels <= labels.dont_care[:, 2:])).all(2)
-    return np.where((found == NO_BOX) & (~in_view | ignored.any(1)), UNLABELLED, found)
+    ignored = (pixels >= labels.dont_care[:, :2]) & (pixels <= labels.dont_care[:, 2:])
+    return np.where((found == NO_BOX) & (~in_view | np.any(ignored.all(2), 1)), UNLABELLED, found)
 
 
 def well_seen(full_scan: np.ndarray, labels: Boxes) -> set[int]:

@@ -49,7 +49,7 @@ def view(scene: Scene, size: np.ndarray, reach: float, rng: Generator) -> tuple[
     lidar = _aimed(_any_lidar(rng), distance, radius, at[2], size[2] + 0.6)
     if not len(lidar.elevations):
         return np.empty((0, 3)), at
-    mount = pose(*at, yaw=bearing + np.pi + rng.uniform(-0.01, 0.01))
+    mount = pose(at[0], at[1], at[2], yaw=bearing + np.pi + rng.uniform(-0.01, 0.01))
     scan = scene.scan(lidar, mount, rng)
     xyz = np.stack([scan["x"], scan["y"], scan["z"]], 1)
     if rng.random() < 0.3:

@@ -30,7 +30,7 @@ def select(
 ) -> tuple[list[int], list[str | None]]:
     """For boxes about the sensor: those to try, nearest first, and why each other is skipped."""
     usable = is_usable(boxes) & (np.abs(boxes[:, :3]) < _FARTHEST_M).all(1)
-    sized = ((boxes[:, 3:6] >= SMALLEST) & (boxes[:, 3:6] <= LARGEST)).all(1)
+    sized = np.all(boxes[:, 3:6] == boxes[:, 3:6].clip(SMALLEST, LARGEST), axis=1)
     chosen: list[int] = []
     skipped: list[str | None] = [None] * len(boxes)
     for number in np.argsort(np.hypot(boxes[:, 0], boxes[:, 1]), kind="stable").tolist():
