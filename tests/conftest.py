@@ -30,6 +30,20 @@ def room():
     return np.stack([scan[name] for name in ("x", "y", "z", "intensity")], 1)
 
 
+@pytest.fixture(scope="session")
+def moved():
+    """Gives a float cloud in the frame where its sensor stands at x y z roll pitch yaw."""
+    from scipy.spatial.transform import Rotation
+
+    def move(points, origin, back=False):
+        points, turn = points.astype(float), Rotation.from_euler("xyz", origin[3:])
+        xyz = points[:, :3]
+        xyz[:] = turn.inv().apply(xyz - origin[:3]) if back else turn.apply(xyz) + origin[:3]
+        return points
+
+    return move
+
+
 @pytest.fixture
 def sphere():
     """Makes random points on the unit sphere."""

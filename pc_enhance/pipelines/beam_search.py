@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pc_enhance.backends.base import Backend
 from pc_enhance.cloud.pose import Pose
-from pc_enhance.pipelines.beams.recovery import BLURRED, Beams, attempts, best_of
+from pc_enhance.pipelines.beams.recovery import BLURRED, PROMISING, Beams, attempts, best_of
 from pc_enhance.pipelines.beams.scan import Scan, scan_along
 from pc_enhance.pipelines.locating import estimate_pose, is_elsewhere
 from pc_enhance.pipelines.quick_look import lies_level, part_has_beams
@@ -105,6 +105,5 @@ class BeamSearch:
         if estimated.is_certain:
             return [estimated]
         best, other = sorted([estimated, given()], key=_Search.doubt)
-        if is_far and other is estimated and best.first.sharpness < BLURRED:
-            best, other = other, best
-        return [best, other] if other.first.sharpness >= BLURRED or not is_far else [best]
+        is_clear = other.first.sharpness < PROMISING < best.first.sharpness
+        return [best] if is_clear else [best, other]

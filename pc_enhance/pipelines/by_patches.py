@@ -14,7 +14,7 @@ from pc_enhance.pipelines.without_beams import WithoutBeams
 class ByPatches(WithoutBeams):
     #: One patch.
     live_budget = 256
-    overhead = 64
+    overhead = 128
 
     def __init__(self, backend: Backend, config: UpsampleConfig, graph: PufmGraph) -> None:
         super().__init__(backend, config)

@@ -13,9 +13,15 @@ from pc_enhance.cloud.pose import Pose
 from pc_enhance.pipelines.recognition import is_from_camera
 from pc_enhance.pipelines.sensor_cloud import FEWEST_POINTS, SensorCloud
 
-_PROBES, _NEIGHBOURS, _CHORDS = 2048, 6, 768
+_PROBES, _NEIGHBOURS, _FARTHER, _CHORDS = 2048, 6, 20, 768
+#: Where guesses start along the axis, in the cloud's sizes.
+_HEIGHTS = np.array([-0.25, -0.08, 0.08, 0.25], np.float32)
+#: The share of the chords' spread along one direction, from which they count as parallel.
+_PARALLEL = 0.45
 #: The share of chords that fit a sensor. Livox's rosettes reach 0.25, and two merged sensors 0.6.
 _FITTING = 0.3
+#: The sine of an elevation at which a chord proves nothing: any plane is a flat cone.
+_FLAT = 0.02
 #: The length of the mean direction to the chords, where they span about 45 degrees.
 _NARROWEST = 0.975
 #: A sensor within these of the given pose counts as standing there: lasers are not at one point.
@@ -25,6 +31,14 @@ _NEAR_M, _NEAR_ANGLE = 0.3, math.radians(0.3)
 class _Chords(NamedTuple):
     middle: np.ndarray  # (3, P)
     direction: np.ndarray  # (3, P), of unit length
+    length: np.ndarray
+
+    @staticmethod
+    def of(around: np.ndarray, neighbour: np.ndarray) -> "_Chords":
+        """From each of the points in `around` to its neighbour of that number."""
+        offsets = around[np.arange(len(around)), 1 + neighbour] - around[:, 0]
+        middle, length = around[:, 0] + offsets / 2, np.linalg.norm(offsets, axis=1)
+        return _Chords(middle.T.copy(), _unit(offsets).T.copy(), length)
 
 
 class _Guesses(NamedTuple):
@@ -56,51 +70,71 @@ def estimate_pose(cloud: SensorCloud) -> Pose | None:
     around = cloud.neighbours.around(_PROBES, _NEIGHBOURS + 1)
     if around.shape[1] <= _NEIGHBOURS:
         return None
-    chords, lengths = _chords(around)
-    few = _Chords(*(part[:, ::4].copy() for part in chords))
-    # Sideways first, or the apex sinks into the ground, where a flat cone fits every chord.
-    guesses = _refined(_starts(chords, lengths), few, (0.3, 0.3, 0.3), only_sideways=True)
+    chords = _along_lines(around)
+    if pose := _fitted(cloud, chords, _square_to(chords.direction)):
+        return pose
+    # Where beams are closer than pulses, the lines run along the axis, and the beams across them.
+    spread, axes = np.linalg.eigh(chords.direction @ chords.direction.T)
+    if spread[2] < _PARALLEL * spread.sum():
+        return None
+    around = cloud.neighbours.around(_CHORDS, _FARTHER + 1)
+    return _fitted(cloud, _across(around, axes[:, 2]), axes[:, 2])
+
+
+def _fitted(cloud: SensorCloud, chords: _Chords, rough_axis: np.ndarray) -> Pose | None:
+    few = _Chords(*(part[..., ::4].copy() for part in chords))
+    # Sideways first, or the apex sinks into the ground, where every chord fits it.
+    guesses = _refined(
+        _starts(chords, rough_axis, Pose(-cloud.middle, cloud.pose.axes)),
+        few,
+        (0.3, 0.3, 0.3),
+        only_sideways=True,
+    )
     guesses = _refined(guesses, few, (0.2, 0.1, 0.1, 0.05, 0.05, 0.03)).best(4)
     guesses = _refined(guesses, chords, (0.05, 0.03, 0.02, 0.02)).best(1)
     (apex,), (axis,), (fitting,) = _refined(guesses, chords, (0.02, 0.01, 0.01))
 
-    bearing = _unit(chords.middle.T - apex).mean(0)
-    # From far enough away, any parallel lines lie on cones.
-    if not (fitting > _FITTING and np.linalg.norm(bearing) < _NARROWEST):
+    if not fitting > _FITTING:
         return None
     # Up is the cloud's z; or, in a frame such as a camera's, away from most of the points.
-    up = axis[2] if abs(axis[2]) > 0.5 else -bearing @ axis
+    up = axis[2] if abs(axis[2]) > 0.5 else -_unit(chords.middle.T - apex).mean(0) @ axis
     return Pose.about(cloud.origin + cloud.middle + apex, axis if up > 0 else -axis)
 
 
-def _chords(around: np.ndarray) -> tuple[_Chords, np.ndarray]:
-    """Those that most clearly run along a line of points, and their lengths."""
-    offsets = around[:, 1:] - around[:, :1]
-    directions = _unit(offsets)
+def _along_lines(around: np.ndarray) -> _Chords:
+    """Those that most clearly run along a line of points."""
+    directions = _unit(around[:, 1:] - around[:, :1])
     agreement = np.square(np.square(np.square(directions @ directions.transpose(0, 2, 1))))
     # Of equals the longest, whose direction suffers least from rounding.
     merit = np.einsum("pij->pi", agreement) + 0.1 * np.arange(_NEIGHBOURS)
     rows = np.sort(np.argsort(-merit.max(1))[:_CHORDS])
-    chosen = rows, merit[rows].argmax(1)
-    middle = around[rows, 0] + offsets[chosen] / 2
-    lengths = np.linalg.norm(offsets[chosen], axis=1)
-    return _Chords(middle.T.copy(), directions[chosen].T.copy()), lengths
+    return _Chords.of(around[rows], merit[rows].argmax(1))
 
 
-def _starts(chords: _Chords, lengths: np.ndarray) -> _Guesses:
-    """Over and under the middle, the densest part and beyond it, where a sector has its sensor."""
-    points, directions = chords
-    weight = np.ones_like(lengths)
+def _across(around: np.ndarray, axis: np.ndarray) -> _Chords:
+    return _Chords.of(around, np.abs(_unit(around[:, 1:] - around[:, :1]) @ axis).argmin(1))
+
+
+def _square_to(directions: np.ndarray) -> np.ndarray:
+    """The axis to which most are at right angles."""
+    weight = np.ones_like(directions[0])
     for _ in range(4):
         axis = np.linalg.eigh((directions * weight) @ directions.T)[1][:, 0]
         weight = _trust(axis @ directions, 0.2)
+    return axis
+
+
+def _starts(chords: _Chords, axis: np.ndarray, given: Pose) -> _Guesses:
+    """Around the middle, the densest part, beyond that as for a sector, and the given pose."""
+    points, _, lengths = chords
     middle = np.median(points, 1)
     densest = np.median(points[:, lengths <= np.quantile(lengths, 0.15)], 1)
     beyond = middle + 2 * (densest - middle - axis * (axis @ (densest - middle)))
     size = np.median(np.linalg.norm(points.T - middle, axis=1))
-    heights = np.outer(np.array([-0.25, -0.08, 0.08, 0.25], np.float32), size * axis)
-    apex = (np.array([middle, densest, beyond])[:, None] + heights).reshape(-1, 3)
-    return _Guesses(apex, np.tile(axis, (len(apex), 1)), np.zeros(len(apex)))
+    places = np.array([middle, densest, beyond, given.position, middle], np.float32)[:, None]
+    axes = np.array([axis] * 4 + [given.axis], np.float32)[:, None].repeat(len(_HEIGHTS), 1)
+    apexes = (places + size * _HEIGHTS[:, None] * axes).reshape(-1, 3)
+    return _Guesses(apexes, axes.reshape(-1, 3), np.zeros(len(apexes)))
 
 
 def _refined(
@@ -126,7 +160,9 @@ def _refined(
             normal[:, :3, :3] += 100 * axis[:, None] * axis[..., None]
         step = np.linalg.solve(normal, weighted @ miss.transpose(0, 2, 1))[..., 0].astype("f4")
         apex, axis = apex - step[:, :3], _unit(axis - step[:, 3:])
-    return _Guesses(apex, axis, trust.mean((1, 2)))
+    # From far enough away, any parallel lines lie on cones.
+    is_among = np.linalg.norm(ray.mean(2), axis=1) < _NARROWEST
+    return _Guesses(apex, axis, (trust * (np.abs(rise) > _FLAT)).mean((1, 2)) * is_among)
 
 
 def _trust(miss: np.ndarray, tolerance: float) -> np.ndarray:

@@ -90,6 +90,8 @@ class OnSurfaces(WithoutBeams):
         distance = offset.norm(dim=1) + TINY
         trusted = (confidence >= self._config.min_confidence) & (distance < _FARTHEST * reach)
         held = (_HELD * reach.minimum(usual) / distance).clamp(max=1)
+        # A NaN in the confidence goes on, so that it is reported and not taken for distrust.
+        offset = offset + 0 * confidence[:, None]
         return xyz[nearest] + offset * held.where(lone[nearest] | ~trusted, 1)[:, None], nearest
 
     def _network(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:

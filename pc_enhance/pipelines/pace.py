@@ -33,7 +33,7 @@ class Pace:
     def __init__(self, overhead: float = 0, fewest: int = 1) -> None:
         self.overhead, self._fewest = overhead, fewest
         self._rates: deque[float] = deque(maxlen=_REMEMBERED)
-        self._refusals, self._wait = 0, 1
+        self._records, self._refusals, self._wait = 0, 0, 1
 
     def within(self, watch: Stopwatch, wanted: int, work: Callable[[int], T]) -> T:
         """`work` of as many of `wanted` units as fit before the deadline; or raises OutOfTime."""
@@ -53,8 +53,12 @@ class Pace:
         return done
 
     def record(self, units: float, milliseconds: float) -> None:
-        if units:
-            self._rates.append(milliseconds / (units + self.overhead))
+        if not units:
+            return
+        self._records += 1
+        if self._records == 2:  # The first paid for loading and compiling.
+            self._rates.clear()
+        self._rates.append(milliseconds / (units + self.overhead))
 
     def cost_ms(self, units: float) -> float:
         """What that much seldom exceeds; 0 until something is recorded."""

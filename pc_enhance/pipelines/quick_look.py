@@ -5,21 +5,19 @@ import torch
 from pykdtree.kdtree import KDTree
 
 from pc_enhance.pipelines.beams.polar import Polar, to_polar
-from pc_enhance.pipelines.beams.recovery import attempts, recover_beams
+from pc_enhance.pipelines.beams.recovery import PROMISING, attempts, recover_beams
 from pc_enhance.pipelines.cells import spread_rows
 from pc_enhance.pipelines.neighbours import PART
 from pc_enhance.pipelines.sensor_cloud import FEWEST_POINTS, SensorCloud
 
 _PROBES = 256
-#: The sharpness of a first attempt at beams that are there: about 0.4 by chance.
-_PROMISING = 0.6
 
 
 def lies_level(cloud: SensorCloud) -> bool:
     """Whether a quick look about the given pose shows a sign of beams."""
     if len(cloud.records) <= PART:
         return _has_level_neighbours(cloud.returns().points)
-    return next(attempts(_wedges(cloud))).sharpness > _PROMISING
+    return next(attempts(_wedges(cloud))).sharpness > PROMISING
 
 
 def part_has_beams(cloud: SensorCloud) -> bool:

@@ -1,5 +1,6 @@
 """Telling what kind of sensor a cloud came from, and when no model suits it."""
 
+import re
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +18,8 @@ _LINED, _CLEARLY_LINED = 0.15, 0.45
 SMALL = 4096
 #: A flat cloud of fewer points, seen edge-on, is a radar's.
 _RADAR = 512
+#: A field that only a radar's points have.
+_RADAR_FIELD = re.compile("rcs|doppler|range_?rate|radial_?(speed|vel)|^v_?rad", re.IGNORECASE)
 
 
 def is_from_camera(cloud: SensorCloud) -> bool:
@@ -64,6 +67,9 @@ class Look:
     def why_not_a_surface(self) -> str | None:
         """Why `surface` should leave a cloud in which no beams were found."""
         cloud, (extents, axes) = self.cloud, _principal_axes(self.cloud)
+        names = cloud.records.dtype.names or ()
+        if len(cloud.records) < SMALL and (field := next(filter(_RADAR_FIELD.search, names), None)):
+            return f"no beams and no surface: the field {field!r} shows a radar's detections"
         is_flat = extents[0] < 1e-4 * extents[2]
         is_edge_on = is_flat and abs(cloud.probes[:, 0] @ axes[:, 0]) < 1e-3 * extents[2]
         is_radar = is_edge_on and len(cloud.records) < _RADAR

@@ -1,5 +1,6 @@
 """A cloud's valid records, and what the geometry needs from them as tensors."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -34,9 +35,10 @@ class SensorCloud:
     @staticmethod
     def of(points: np.ndarray, origin: Sequence[float] | None = None) -> "SensorCloud":
         points = np.asarray(points)
+        # Before anything is copied.
+        if (count := math.prod(points.shape[: None if points.dtype.names else -1])) > MAX_POINTS:
+            raise CloudError(f"the cloud has {count:,} points; the limit is {MAX_POINTS:,}")
         records = fields.as_records(points)
-        if len(records) > MAX_POINTS:
-            raise CloudError(f"the cloud has {len(records):,} points; the limit is {MAX_POINTS:,}")
         rows = np.flatnonzero(fields.has_return(records))
         if len(rows) < len(records):
             records = fields.take(records, rows)

@@ -9,6 +9,7 @@ from pc_enhance.evaluation.baselines import interpolation
 from pc_enhance.evaluation.beam_metrics import score
 from pc_enhance.evaluation.cases import load_cases
 from pc_enhance.evaluation.comparison import compare, mean_figures
+from pc_enhance.pipelines.sensor_cloud import SensorCloud
 
 
 @pytest.mark.parametrize("precision", ["auto", "float32"])
@@ -31,19 +32,45 @@ def test_every_other_sensor_gains_over_interpolation(data_dir, upsampler):
         assert figures["f_score"] > max(other[name]["f_score"] for other in others)
 
 
-def test_a_frame_straight_under_the_sensor_scores_alike(data_dir, upsampler):
-    case = next(load_cases(data_dir / "kitti/tracking/training/velodyne/0001", 4))
-    given, lift = case.given[:, :3], np.float32([0, 0, 1.7])
-    clean, lifted = (
-        score(given, upsampler(given + up) - up, case.withheld, case.beam_spacing)["f_score"]
-        for up in (0 * lift, lift)
-    )
-    assert lifted == pytest.approx(clean, abs=0.02)
+@pytest.mark.parametrize(
+    "origin",
+    [
+        (0.2, 0, 0, 0, 0, 0),
+        (0, 0, 1.7, 0, 0, 0),
+        (1.2, 0, 1.8, 0, 0.035, 0),
+        (4e5, 5e6, 9, 1, 0, 2),
+    ],
+)
+@pytest.mark.parametrize("name", ["beams_kitti", "beams_other"])
+def test_another_frame_scores_alike_without_an_origin(data_dir, upsampler, moved, name, origin):
+    case = next(load_cases(data_dir / "bench" / name, 4))
+    output = moved(upsampler(moved(case.given, origin)), origin, back=True)
+    clean = case.score(xyz_of(upsampler(case.given)))["f_score"]
+    assert case.score(xyz_of(output))["f_score"] == pytest.approx(clean, abs=0.01)
+
+
+def test_a_forward_sector_scores_alike(data_dir, upsampler):
+    def ahead(points):
+        return points[np.abs(points[:, 1]) < points[:, 0]]
+
+    case = next(load_cases(data_dir / "bench/beams_kitti", 4))
+    sector = case._replace(given=ahead(case.given), withheld=ahead(case.withheld))
+    whole, alone = (sector.score(xyz_of(ahead(upsampler(c.given)))) for c in (case, sector))
+    assert alone["f_score"] == pytest.approx(whole["f_score"], abs=0.01)
 
 
 def with_echoes(points, rng):
     echoes = points[rng.random(len(points)) < 0.5]
     return np.r_[points, echoes]
+
+
+def with_fields(points, **fields):
+    return np.rec.fromarrays([*points.T[:3], *fields.values()], names=[*"xyz", *fields])
+
+
+def with_unordered_rings(points, rng):
+    beam = SensorCloud.of(points).scan().lines.beam.numpy().clip(max=15)
+    return with_fields(points, i=points[:, 3], ring=rng.permutation(16)[beam])
 
 
 FORMS = {
@@ -54,6 +81,8 @@ FORMS = {
     "16-bit intensity": lambda p, rng: p * np.float32([1, 1, 1, 65535]),
     "float64": lambda p, rng: p.astype(np.float64),
     "dual returns": with_echoes,
+    "reflectivity": lambda p, rng: with_fields(p, reflectivity=(255 * p[:, 3]).astype("u1")),
+    "rings in any order": with_unordered_rings,
 }
 
 
@@ -61,7 +90,7 @@ FORMS = {
 def test_other_forms_of_a_scan_score_alike(data_dir, upsampler, form):
     case = next(load_cases(data_dir / "bench/beams_kitti", 4))
     clean, changed = (
-        score(case.given[:, :3], upsampler(points)[:, :3], case.withheld, case.beam_spacing)
+        score(case.given[:, :3], xyz_of(upsampler(points)), case.withheld, case.beam_spacing)
         for points in (case.given, FORMS[form](case.given, np.random.default_rng(0)))
     )
     assert changed["f_score"] == pytest.approx(clean["f_score"], abs=0.01)

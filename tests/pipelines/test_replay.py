@@ -37,8 +37,8 @@ class Recording(CpuBackend):
         return replayed
 
 
-@pytest.mark.parametrize("with_rings", [False, True])
-def test_stages_recorded_on_one_scan_serve_another(monkeypatch, with_rings):
+@pytest.mark.parametrize(("with_rings", "deadline"), [(False, None), (True, 1e9)])
+def test_stages_recorded_on_one_scan_serve_another(monkeypatch, with_rings, deadline):
     monkeypatch.setattr("pc_enhance.backends.cpu.has_onednn", lambda: False)
     monkeypatch.setattr("pc_enhance.pipelines.cores._MOST_THREADS", 1)  # for the tracer
     monkeypatch.setattr("pc_enhance.ops.sort._SORTED_BY_NUMPY", None)
@@ -47,9 +47,11 @@ def test_stages_recorded_on_one_scan_serve_another(monkeypatch, with_rings):
     recorded = BetweenBeams(Recording(graph, False), config)
     plain = BetweenBeams(CpuBackend(graph, False), config)
 
-    for scan in (room_scan(16, 470), room_scan(15, 500, seed=1)):
+    for scan in (room_scan(16, 470), room_scan(15, 500, seed=1), room_scan(15, 490, seed=2)):
         cloud = SensorCloud.of(scan if with_rings else scan[["x", "y", "z"]])
-        found, expected = (between(cloud, Stopwatch()).xyz.T for between in (recorded, plain))
+        found, expected = (
+            between(cloud, Stopwatch(deadline)).xyz.T for between in (recorded, plain)
+        )
         assert len(found) == pytest.approx(len(expected), rel=0.002)
         assert np.quantile(cKDTree(expected).query(found)[0], 0.99) < 0.005
 

@@ -16,6 +16,8 @@ from pc_enhance.pipelines.stages import Stage, direct
 MIN_BEAMS = 3
 #: Sharpness at which the search stops, and under which its best result is refused.
 _SHARP, BLURRED = 0.97, 0.8
+#: That of a first attempt at beams that are there: about 0.4 by chance.
+PROMISING = 0.6
 #: How much sharpness a recalled fit may have lost.
 _FADED = 0.01
 #: Neighbours within a band this narrow are on one beam even on 128-beam sensors.
