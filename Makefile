@@ -23,10 +23,13 @@ USE_SYSTEM = $(ROS_DISTRO)$(call version,$(PYTHON),torch)
 KEEP_TORCH = $(addprefix torch===,$(call version,$(BIN)/python,torch))
 KEEP_NUMPY = $(if $(filter 1.%,$(call version,$(BIN)/python,numpy)),'numpy<2')
 
-.PHONY: demo test lint install gpu-check
+.PHONY: demo soak test lint install gpu-check
 
 demo: $(VENV)/.installed-demo
 	$(BIN)/python -m pc_enhance.ros.demo
+
+soak: $(VENV)/.installed-demo
+	$(BIN)/python -m pc_enhance.ros.soak
 
 # The pytest plugins that come with ROS fail to load in a newer pytest.
 test: install

@@ -24,13 +24,26 @@
     # In a list, write every number with a decimal point: ROS refuses mixed types.
     # x_min y_min z_min x_max y_max z_max, in the cloud's frame.
     # crop_box: [0.0, -20.0, -3.0, 60.0, 20.0, 3.0]
-    # The sensor's position, for a cloud that is not in the sensor's own frame.
+
+    # For a cloud that is not in the sensor's own frame: the sensor's TF frame, or its pose as
+    # x y z or x y z roll pitch yaw.
+    sensor_frame: ""
     # origin: [0.0, 0.0, 1.8]
 
-    # Seconds that a cloud waits for boxes of its stamp, while the boxes topic is published.
+    # Seconds that a cloud waits for the boxes and transforms of its stamp.
     box_wait: 0.05
     # Seconds between the stamps of a cloud and of boxes that still serve it.
     box_max_age: 0.3
+
+    # input, XYZI, PointXYZIRC or PointXYZIRCAEDT.
+    output_layout: input
+    # Add the field `generated`: 0 for a measured point, else 1.
+    mark_generated: false
+    # The intensity that becomes 255 in Autoware's layouts. 0 finds it out.
+    intensity_max: 0.0
+    # reliable or best_effort. auto follows the publishers.
+    input_reliability: auto
+    output_reliability: reliable
 
     # tensorrt, cuda or cpu. auto takes the first of these that passes its check.
     backend: auto
@@ -39,10 +52,14 @@
     # CPU threads for inference. 0 leaves it to PyTorch.
     threads: 0
 
+    # Milliseconds from a cloud's arrival to its output. 0 sets no deadline.
+    deadline_ms: 0.0
     # Seconds that a cloud waits for its new points before it goes out without them.
     frame_timeout: 1.0
     # Seconds on one cloud after which the worker is killed and restarted.
     hang_timeout: 10.0
+    # Seconds that a warning on /diagnostics lasts before it becomes an error.
+    error_after: 5.0
     # Seconds that configuring waits for the model. Later, clouds pass through until it is ready.
     startup_wait: 10.0
     # false leaves the node unconfigured, for a lifecycle manager.

@@ -2,12 +2,8 @@
 
 from launch.launch_description import LaunchDescription
 
-from pc_enhance.ros.launching import node_description
+from pc_enhance.ros.launching import DENSIFYING, REGIONS, node_description
 
 
 def generate_launch_description() -> LaunchDescription:
-    return node_description(
-        "upsample",
-        output="points_dense",
-        parameters=["ratio", "budget", "min_confidence", "min_range", "max_range", "skip_ground"],
-    )
+    return node_description("upsample", "points_dense", REGIONS, DENSIFYING)

@@ -1,37 +1,28 @@
-"""The lifecycle node that every pipeline shares: it converts, calls and publishes."""
+"""The lifecycle node that every pipeline shares."""
 
 import logging
-import math
 import time
 from collections.abc import Callable
 from functools import wraps
 from threading import Event
 from typing import Any, ClassVar
 
-import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
-from sensor_msgs.msg import PointCloud2
 
-from pc_enhance.cloud import layout
-from pc_enhance.config import NodeConfig, Settings
-from pc_enhance.errors import CloudError, ConfigError
-from pc_enhance.ros.box_pairing import BoxPairing
-from pc_enhance.ros.boxes import Boxes
+from pc_enhance.config import NodeConfig, PipelineConfig
+from pc_enhance.errors import ConfigError
+from pc_enhance.ros.gate import BoxUse
 from pc_enhance.ros.health import Health
 from pc_enhance.ros.log import NodeLog
-from pc_enhance.ros.messages import message_like
+from pc_enhance.ros.outputs import DEPTH, Outputs
 from pc_enhance.ros.parameters import Parameters
-from pc_enhance.ros.subscription import MatchingSubscription
+from pc_enhance.ros.stream import Stream, steady_clock
 from pc_enhance.ros.worker.protocol import Start
-from pc_enhance.ros.worker.supervisor import Outcome, State, Supervisor, passed_through
+from pc_enhance.ros.worker.supervisor import State, Supervisor
 
 POLL_SECONDS = 0.1
 DIAGNOSTICS_SECONDS = 1.0
-#: A publisher that stays silent for this many diagnostics is also reported in the log.
-SILENT_REPORTS = 3
-OUTPUT_DEPTH = 5
 
 Transition = Callable[[Any, LifecycleState], TransitionCallbackReturn]
 
@@ -56,38 +47,51 @@ class CloudNode(LifecycleNode):
     default_name: ClassVar[str]
     #: "module:name" of the pipeline's class. Only the worker imports it, and with it torch.
     pipeline: ClassVar[str]
-    pipeline_config: ClassVar[type[Settings]]
-    #: The settings that shape the TensorRT engine, which `build_only` hands to `pc_enhance engine`.
-    engine_settings: ClassVar[tuple[str, ...]]
+    pipeline_config: ClassVar[type[PipelineConfig]]
+    node_config: ClassVar[type[NodeConfig]] = NodeConfig
+    has_object_ids: ClassVar[bool] = False
 
     def __init__(self, stopping: Event) -> None:
         super().__init__(self.default_name, automatically_declare_parameters_from_overrides=True)
         self._stopping = stopping
         self._log = NodeLog(self.get_logger())
-        self._health = Health()
+        self._health = Health(self._log)
         self._supervisor: Supervisor | None = None
-        self._input: MatchingSubscription | None = None
-        self._pairing: BoxPairing | None = None
+        self._stream: Stream | None = None
+        self._answered = self.create_guard_condition(self._advance)
+        # Humble has no callback for after a parameter is set. This one runs on the next spin.
+        changed = self.create_guard_condition(self._use_parameters)
         self.parameters = Parameters(
-            self, [self.pipeline_config, NodeConfig], locked=lambda: self._supervisor is not None
+            self,
+            [self.pipeline_config, self.node_config],
+            is_configured=lambda: self._supervisor is not None,
+            on_change=changed.trigger,
         )
-        if (topic := self.resolve_topic_name("input")) == self.resolve_topic_name("output"):
-            raise ConfigError(f"input and output are both {topic}: the node would feed itself")
-        # Reliable, which suits both kinds of subscriber.
-        self._output = self.create_publisher(PointCloud2, "output", OUTPUT_DEPTH)
-        self._generated = self.create_publisher(PointCloud2, "output/generated", OUTPUT_DEPTH)
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", OUTPUT_DEPTH)
-        # On the node's clock, timers stop when use_sim_time is set and nobody publishes /clock.
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(POLL_SECONDS, self._poll, clock=steady)
-        self.create_timer(DIAGNOSTICS_SECONDS, self._report, clock=steady)
+        for output in ("output", "output/generated"):
+            if (topic := self.resolve_topic_name("input")) == self.resolve_topic_name(output):
+                raise ConfigError(
+                    f"input and {output} are both {topic}: the node would feed itself"
+                )
+        reliability = self.parameters.settings(self.node_config).output_reliability
+        self._outputs = Outputs(self, reliability, self.has_object_ids)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", DEPTH)
+        self.create_timer(POLL_SECONDS, self._poll, clock=steady_clock())
+        self.create_timer(DIAGNOSTICS_SECONDS, self._report, clock=steady_clock())
+
+    def box_use(self) -> BoxUse:
+        return BoxUse.REGIONS
+
+    def engines(self) -> list[PipelineConfig]:
+        """The settings of each model that `build_only` hands to `pc_enhance engine`."""
+        return [self.parameters.settings(self.pipeline_config)]
 
     @_logs_failure
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
-        config = self.parameters.settings(NodeConfig)
+        config = self.parameters.settings(self.node_config)
         start = Start(self.pipeline, self.parameters.settings(self.pipeline_config).model_dump())
-        self._health = Health()
-        self._supervisor = supervisor = Supervisor(start, config, self._log.write)
+        self._health = Health(self._log)
+        supervisor = Supervisor(start, config, self._log.write, self._answered.trigger)
+        self._supervisor = supervisor
         deadline = time.monotonic() + config.startup_wait
         while supervisor.state is State.STARTING and not self._stopping.is_set():
             if time.monotonic() >= deadline:
@@ -101,20 +105,18 @@ class CloudNode(LifecycleNode):
 
     @_logs_failure
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._pairing = BoxPairing(self, self.parameters.settings(NodeConfig), self._on_cloud)
-        self._input = MatchingSubscription(self, PointCloud2, "input", self._pairing.offer)
-        self._log.write(logging.INFO, f"Active: {self._input.name} -> {self._output.topic_name}")
+        assert self._supervisor
+        self._health.restart()
+        self._stream = Stream(self, self._supervisor, self._outputs, self._health, self.box_use())
+        self._use_parameters()
+        self._log.write(logging.INFO, f"Active: {self._stream.input.name} -> {self._outputs.name}")
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        if self._input and self._pairing:
-            self._input.close()
-            self._pairing.close()
-        self._input = self._pairing = None
+        self._close_stream()
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self.on_deactivate(state)
         self._release()
         return TransitionCallbackReturn.SUCCESS
 
@@ -124,60 +126,41 @@ class CloudNode(LifecycleNode):
         self._release()
         return super().destroy_node()
 
+    def _close_stream(self) -> None:
+        stream, self._stream = self._stream, None
+        if stream:
+            stream.close()
+
     def _release(self) -> None:
+        self._close_stream()
         if self._supervisor:
             self._supervisor.close()
         self._supervisor = None
 
-    def _on_cloud(self, message: PointCloud2, boxes: Boxes | None) -> None:
-        assert self._supervisor
-        started = time.perf_counter()
-        try:
-            points = layout.view(message)
-        except CloudError as error:
-            self._health.unreadable(str(error))
-            self._log.warn("unreadable", f"Dropped an unreadable cloud: {error}")
-            return
-        if points.size and (stride := layout.row_stride(message)) != message.row_step:
-            text = f"The input's row_step is {message.row_step}: reading it as {stride}"
-            self._log.warn("row_step", text, every=math.inf)
+    def _use_parameters(self) -> None:
+        config = self.parameters.settings(self.node_config)
+        pipeline = self.parameters.settings(self.pipeline_config)
+        if self._supervisor:
+            self._supervisor.config = config
+            self._supervisor.use(pipeline.model_dump())
+        if self._stream:
+            self._stream.use(config, pipeline)
 
-        outcome = self._run(points, message.header.frame_id, boxes)
-        self._output.publish(message_like(message, outcome.points))
-        if self._generated.get_subscription_count():
-            self._generated.publish(message_like(message, outcome.points[outcome.n_measured :]))
-
-        self._health.published(outcome, 1000 * (time.perf_counter() - started))
-        if not outcome.model:
-            subject = f"passed through, {self._supervisor.state.value}"
-            self._log.warn(subject, f"Passing the measured cloud through: {outcome.reason}")
-
-    def _run(self, points: np.ndarray, frame: str, boxes: Boxes | None) -> Outcome:
-        assert self._supervisor and self._pairing
-        if boxes is None and self._pairing.is_published:
-            reason = f"no boxes on {self._pairing.name} within box_max_age of the cloud's stamp"
-            return passed_through(points, reason)
-        if boxes is None:
-            return self._supervisor.run(points)
-        usable = boxes.usable_in(frame)
-        if skipped := int((~usable).sum()):
-            self._health.skipped_boxes(skipped)
-            text = f"Skipping {skipped} boxes that have no size, or are not in the frame {frame!r}"
-            self._log.warn("boxes", text)
-        return self._supervisor.run(points, boxes=boxes.array[usable])
+    def _advance(self) -> None:
+        if self._stream:
+            self._stream.advance()
+        elif self._supervisor:
+            self._supervisor.poll()
 
     def _poll(self) -> None:
-        if self._supervisor:
-            self._supervisor.poll()
-        if self._input:
-            self._input.follow_publishers()
+        if self._stream:
+            self._stream.poll()
+        self._advance()
 
     def _report(self) -> None:
-        if self._supervisor and self._input:
-            status = self._health.status(self._supervisor, self._input)
+        if self._supervisor and self._stream:
+            status = self._health.status(self._supervisor, self._stream.input)
             status.name, status.hardware_id = self.get_fully_qualified_name(), "pc_enhance"
-            if self._health.silent_reports == SILENT_REPORTS:
-                self._log.write(logging.WARNING, status.message)
             report = DiagnosticArray(status=[status])
             report.header.stamp = self.get_clock().now().to_msg()
             self._diagnostics.publish(report)

@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+import subprocess
 import sys
 from threading import Event
 from typing import Any
@@ -14,12 +15,13 @@ from rclpy.lifecycle import TransitionCallbackReturn
 from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 
-from pc_enhance.config import NodeConfig
+from pc_enhance.allocator import reuse_large_blocks
+from pc_enhance.config import PipelineConfig
 from pc_enhance.errors import ConfigError
-from pc_enhance.ros.allocator import reuse_large_blocks
 from pc_enhance.ros.cloud_node import CloudNode
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+ENGINE_SETTINGS = {"model", "ratio", "steps", "precision"}
 
 
 def run_node(node_class: type[CloudNode]) -> int:
@@ -39,9 +41,9 @@ def run_node(node_class: type[CloudNode]) -> int:
     node = None
     try:
         node = node_class(stopping)
-        if not node.parameters.settings(NodeConfig).build_only:
+        if not node.parameters.settings(node.node_config).build_only:
             return _spin(node, stopping)
-        settings = node.parameters.settings(node.pipeline_config).model_dump(exclude_none=True)
+        commands = list(map(_engine_command, node.engines()))
     except ConfigError as error:
         get_logger(node_class.default_name).fatal(f"The node cannot start: {error}")
         return 1
@@ -52,13 +54,23 @@ def run_node(node_class: type[CloudNode]) -> int:
     # exec runs no destructors, and Fast DDS removes its shared memory only once the node is freed.
     del node
     gc.collect()
-    options = [f"--{k}={v}" for k, v in settings.items() if k in node_class.engine_settings]
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+    for command in commands[:-1]:
+        if status := subprocess.call(command):
+            return status
+    os.execv(sys.executable, commands[-1])
+
+
+def _engine_command(config: PipelineConfig) -> list[str]:
+    settings = config.model_dump(include=ENGINE_SETTINGS, exclude_none=True)
     # As a module, because colcon does not put the command on PATH.
-    os.execv(sys.executable, [sys.executable, "-m", "pc_enhance", "engine", *options])
+    command = [sys.executable, "-m", "pc_enhance", "engine"]
+    return command + [f"--{name}={value}" for name, value in settings.items()]
 
 
 def _spin(node: CloudNode, stopping: Event) -> int:
-    if node.parameters.settings(NodeConfig).autostart:
+    if node.parameters.settings(node.node_config).autostart:
         for transition in (node.trigger_configure, node.trigger_activate):
             if transition() != TransitionCallbackReturn.SUCCESS:
                 node.get_logger().fatal("The node could not start")

@@ -16,16 +16,26 @@ from launch_ros.actions import Node
 from pc_enhance.errors import ConfigError, PcEnhanceError
 from pc_enhance.ros import dds
 
-COMMON_PARAMETERS = ("model", "backend", "precision", "threads", "use_sim_time", "build_only")
+COMMON_PARAMETERS = (
+    *("model", "backend", "precision", "threads", "use_sim_time", "build_only"),
+    *("deadline_ms", "sensor_frame", "output_layout", "mark_generated", "box_wait"),
+)
+DENSIFYING = ("ratio", "budget", "min_confidence", "min_range", "max_range", "skip_ground")
+COMPLETING = ("points_per_object", "max_objects")
+#: The default and the description of the argument `boxes`.
+REGIONS = ("~/boxes", "A topic of boxes. While it is published, only they are enhanced.")
+VEHICLES = ("", "A topic of boxes. Without one, the built-in proposer finds the vehicles.")
 
 
-def node_description(name: str, output: str, parameters: Sequence[str]) -> LaunchDescription:
+def node_description(
+    name: str, output: str, boxes: tuple[str, str], parameters: Sequence[str]
+) -> LaunchDescription:
     """Launches `<name>_node`, with `parameters` and the common ones as launch arguments."""
     parameters = [*parameters, *COMMON_PARAMETERS]
     arguments = {
         "input": ("points", "The PointCloud2 topic to read."),
         "output": (output, "The topic to publish. The new points alone go to OUTPUT/generated."),
-        "boxes": ("~/boxes", "A topic of boxes. While it is published, only they are enhanced."),
+        "boxes": boxes,
         "namespace": ("", "The node's namespace."),
         "params_file": (str(dds.config_file(f"{name}.yaml")), "The node's parameters."),
         **dict.fromkeys(parameters, ("", "Overrides this parameter of params_file.")),
@@ -55,7 +65,7 @@ def _actions(context: Any, name: str, parameters: Sequence[str]) -> list[Any]:
         parameters=[params_file, overrides],
         remappings=[
             ("input", given["input"]),
-            ("boxes", given["boxes"]),
+            *([("boxes", given["boxes"])] if given["boxes"] else []),
             ("output", given["output"]),
             ("output/generated", f"{given['output']}/generated"),
         ],

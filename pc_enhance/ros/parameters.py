@@ -13,6 +13,12 @@ from pc_enhance.errors import ConfigError
 
 BOUNDS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<"}
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
+#: Read once, when the process starts or the node is configured. The rest can change at any time.
+READ_AT_START = ("output_reliability",)
+READ_AT_CONFIGURE = (
+    *("model", "vehicle_model", "backend", "precision", "threads"),
+    *("box_source", "startup_wait", "autostart", "build_only"),
+)
 
 
 class Parameters:
@@ -23,9 +29,15 @@ class Parameters:
     """
 
     def __init__(
-        self, node: Node, groups: Sequence[type[Settings]], locked: Callable[[], bool]
+        self,
+        node: Node,
+        groups: Sequence[type[Settings]],
+        is_configured: Callable[[], bool],
+        on_change: Callable[[], None],
     ) -> None:
-        self._node, self._groups, self._locked = node, groups, locked
+        """`on_change` is called just before a change takes effect."""
+        self._node, self._groups = node, groups
+        self._is_configured, self._on_change = is_configured, on_change
         self._fields = {
             name: field for group in groups for name, field in group.model_fields.items()
         }
@@ -50,21 +62,30 @@ class Parameters:
 
     def _checked(self, values: dict[str, Any]) -> dict[str, Any]:
         """Every setting as a parameter value, with defaults filled in."""
-        return {
-            name: value
-            for group in self._groups
-            for name, value in _build(group, values).model_dump(mode="json").items()
-        }
+        try:
+            groups = [_build(group, values) for group in self._groups]
+        except ConfigError as error:
+            raise ConfigError("; ".join(map(self._with_range, str(error).split("; ")))) from None
+        return {k: v for group in groups for k, v in group.model_dump(mode="json").items()}
+
+    def _with_range(self, problem: str) -> str:
+        field = self._fields.get(problem.partition(":")[0])
+        return f"{problem} (its range is {_range(field)})" if field and _range(field) else problem
 
     def _review(self, parameters: list[Parameter]) -> SetParametersResult:
-        changes = _values([item for item in parameters if item.name in self._fields])
+        current = self._current()
+        given = _values([item for item in parameters if item.name in self._fields])
         try:
-            self._checked(self._current() | changes)
+            before, after = self._checked(current), self._checked(current | given)
+            for name in (name for name in given if after[name] != before[name]):
+                if name in READ_AT_START:
+                    raise ConfigError(f"{name} is read at the start: restart the node")
+                if name in READ_AT_CONFIGURE and self._is_configured():
+                    remedy = "deactivate and clean up the node first"
+                    raise ConfigError(f"{name} is read at configure: {remedy}")
         except ConfigError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        if changes and self._locked():
-            reason = "parameters are read at configure: deactivate and clean up the node first"
-            return SetParametersResult(successful=False, reason=reason)
+        self._on_change()
         return SetParametersResult(successful=True)
 
 
@@ -77,16 +98,19 @@ def _build(group: type[SettingsT], values: dict[str, Any]) -> SettingsT:
     return group.checked(**given)
 
 
-def _descriptor(field: FieldInfo) -> ParameterDescriptor:
-    bounds = [
+def _range(field: FieldInfo) -> str:
+    return " and ".join(
         f"{sign} {getattr(rule, name)}"
         for rule in field.metadata
         for name, sign in BOUNDS.items()
         if hasattr(rule, name)
-    ]
+    )
+
+
+def _descriptor(field: FieldInfo) -> ParameterDescriptor:
     # The settings check types themselves, and take `50` where ROS would insist on `50.0`.
     return ParameterDescriptor(
         description=field.description or "",
-        additional_constraints=" and ".join(bounds),
+        additional_constraints=_range(field),
         dynamic_typing=True,
     )

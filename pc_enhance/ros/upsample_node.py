@@ -11,7 +11,6 @@ class UpsampleNode(CloudNode):
     default_name = "upsample"
     pipeline = "pc_enhance:Upsampler"
     pipeline_config = LiveUpsampleConfig
-    engine_settings = ("model", "ratio", "steps", "precision")
 
 
 def main() -> int:

@@ -1,3 +1,4 @@
+import math
 import os
 import sys
 import time
@@ -7,6 +8,8 @@ from pkgutil import resolve_name
 
 import numpy as np
 import pytest
+
+from pc_enhance.cloud import layout
 
 HERE = Path(__file__).parent
 #: Generous, for a loaded machine. Nothing waits this long unless it fails.
@@ -47,7 +50,64 @@ def scripted(monkeypatch):
 
 @pytest.fixture
 def scripted_executable(scripted):
-    return [sys.executable, str(HERE / "scripted_node.py")]
+    return [
+        sys.executable,
+        str(HERE / "scripted_node.py"),
+        "pc_enhance.ros.upsample_node:UpsampleNode",
+    ]
+
+
+@pytest.fixture
+def running(start, scripted_executable, scan):
+    """Starts a node around the scripted pipeline, and waits until clouds come back enhanced."""
+
+    def run(node=None, **options):
+        session = start([*scripted_executable[:-1], node or scripted_executable[-1]], **options)
+        session.stream_until(scan(4), lambda generated: node or generated.width)
+        session.wait(lambda: session.probe.status)
+        return session
+
+    return run
+
+
+@pytest.fixture
+def box_message():
+    """Makes a message of an installed `kind`, from boxes (x y z l w h yaw) and their classes."""
+    from pc_enhance.ros.boxes import AUTOWARE_CLASSES, installed_types
+
+    def make(kind, stamp, boxes, classes=None, frame="lidar"):
+        types = {name.split("/")[-1]: found for name, found in installed_types().items()}
+        if kind not in types:
+            pytest.skip(f"needs the package of {kind}")
+        message = types[kind]()
+        module = sys.modules[types[kind].__module__.rpartition(".")[0]]
+        if kind == "MarkerArray":
+            message.markers = [module.Marker(action=module.Marker.DELETEALL)]
+        header = message.markers[0].header if kind == "MarkerArray" else message.header
+        header.frame_id, header.stamp.sec = frame, stamp
+        for number, box in enumerate(np.array(boxes, float).tolist()):
+            name = classes[number] if classes else "car"
+            if kind == "MarkerArray":
+                item = module.Marker(header=header, type=module.Marker.CUBE, id=number, text=name)
+                items, pose, size = message.markers, item.pose, item.scale
+            elif kind == "Detection3DArray":
+                item = module.Detection3D()
+                item.results = [module.ObjectHypothesisWithPose() for _ in range(2)]
+                item.results[1].hypothesis.class_id, item.results[1].hypothesis.score = name, 0.9
+                items, pose, size = message.detections, item.bbox.center, item.bbox.size
+            else:
+                item = module.DetectedObject()
+                label = getattr(module.ObjectClassification, name.upper())
+                assert AUTOWARE_CLASSES[label] == name
+                item.classification = [module.ObjectClassification(label=label, probability=0.9)]
+                items, size = message.objects, item.shape.dimensions
+                pose = item.kinematics.pose_with_covariance.pose
+            pose.position.x, pose.position.y, pose.position.z, size.x, size.y, size.z, yaw = box
+            pose.orientation.z, pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
+            items.append(item)
+        return message
+
+    return make
 
 
 class Session:
@@ -63,6 +123,12 @@ class Session:
     def wait(self, condition):
         self.probe.spin(PATIENCE, lambda: condition() or self.node.process.poll() is not None)
         assert condition(), f"{self.probe.status}\n{self.node.log}"
+
+    def reports(self, **values):
+        self.wait(lambda: all(self.probe.status.get(k) == str(v) for k, v in values.items()))
+
+    def logs(self, text):
+        self.wait(lambda: text in self.node.log)
 
     def exit_status(self):
         return self.node.process.wait(PATIENCE)
@@ -96,16 +162,19 @@ class Session:
             self.send(cloud)
         self.wait(lambda: self.stamp in self.outputs and self.stamp in self.generated)
 
+    def new_points(self, stamp):
+        self.wait(lambda: stamp in self.generated)
+        return layout.view(self.generated[stamp])
+
+    def publisher(self, message_type, topic, qos=10):
+        """One that the node has subscribed to."""
+        publisher = self.probe.node.create_publisher(message_type, topic, qos)
+        self.wait(publisher.get_subscription_count)
+        self.probe.spin(0.3)  # The node may find the publisher a little later.
+        return publisher
+
     def until_enhanced(self, cloud):
         self.stream_until(cloud, lambda generated: generated.width)
-
-    def call(self, service_type, name, **request):
-        client = self.probe.node.create_client(service_type, f"upsample/{name}")
-        self.wait(client.service_is_ready)
-        self.probe.spin(0.3)  # The server may find the client a little later.
-        future = client.call_async(service_type.Request(**request))
-        self.wait(future.done)
-        return future.result()
 
 
 @pytest.fixture

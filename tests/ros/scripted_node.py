@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 
@@ -14,27 +15,39 @@ from pc_enhance.pipelines.result import Result
 
 
 class ScriptedPipeline:
-    """Copies each point 1 m higher. The first point's intensity picks a fault instead.
+    """Copies each point `ratio` / 4 m higher. The first point's intensity picks a fault instead.
 
-    `model` may name a file that steers the start: it holds "wait", "broken" or anything else.
+    Given boxes, it puts a point at the centre of each that is no "pedestrian". Given an origin, it
+    puts one there and one at its three angles.
+    `model` may name a file that steers the start: it holds one of the orders in `warm_up`.
     """
 
     backend_name = "scripted"
-    LOAD, RAISE, HANG, ABORT, REFUSE = range(-5, 0)
+    SLOW, NAN, LOAD, RAISE, HANG, ABORT, REFUSE = range(-7, 0)
+    SLOW_SECONDS = 0.2
 
-    def __init__(self, model="auto", **_):
-        self._script = Path(model)
+    def __init__(self, model="auto", ratio=4, **_):
+        self._script, self._lift = Path(model), ratio / 4
 
     def warm_up(self):
         logging.getLogger("pc_enhance.backends").warning("falling back, loudly")
         while (order := self._script.is_file() and self._script.read_text()) == "wait":
             time.sleep(0.05)
+        if order == "slower":
+            self.backend_name = "slower"
+        if order == "no engine":
+            logging.getLogger("pc_enhance.backends.select").warning("the engine is bad")
         if order == "broken":
             raise WeightsError("the weights are broken")
 
-    def run(self, points):
+    def run(self, points, origin=None, boxes=None, classes=None, deadline_ms=None):
         records = measured(points)
+        xyz = np.stack(coordinates(records)) + np.array([[0], [0], [self._lift]])
         match records["intensity"][0] if len(records) else 0:
+            case self.SLOW:
+                time.sleep(self.SLOW_SECONDS)
+            case self.NAN:
+                xyz[2, -1] = np.nan
             case self.LOAD:
                 self.on_loading()
                 time.sleep(1.5)
@@ -46,17 +59,25 @@ class ScriptedPipeline:
                 os.kill(os.getpid(), 9)
             case self.REFUSE:
                 raise CloudError("too many points")
-        source = np.arange(len(records))
-        xyz = np.stack(coordinates(records)) + np.array([[0], [0], [1]])
+        ids = np.full(len(records), -1)
+        if boxes is not None:
+            ids = np.flatnonzero([name != "pedestrian" for name in classes or [""] * len(boxes)])
+            xyz = boxes[ids, :3].T
+        elif origin is not None:
+            xyz = np.reshape(origin, (-1, 3)).T
+        source = np.arange(xyz.shape[1])
         merged = with_generated(records, xyz, source)
-        return Result(merged, len(records), source, np.full_like(source, -1), "scripted", None, {})
+        reason = deadline_ms and f"given {deadline_ms:.0f} ms"
+        return Result(merged, len(records), source, ids[: len(source)], "scripted", reason, {})
 
 
 if __name__ == "__main__":
+    from pc_enhance.ros import cloud_node
     from pc_enhance.ros.executable import run_node
-    from pc_enhance.ros.upsample_node import UpsampleNode
 
-    class ScriptedNode(UpsampleNode):
+    cloud_node.DIAGNOSTICS_SECONDS = 0.25  # Most tests wait for some.
+
+    class ScriptedNode(resolve_name(sys.argv[1])):
         pipeline = "scripted_node:ScriptedPipeline"
 
     sys.exit(run_node(ScriptedNode))

@@ -1,6 +1,7 @@
 """The launch file under the real `ros2 launch`, from a colcon build."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -42,11 +43,11 @@ def ros2(install):
 
 @pytest.fixture
 def launch(start, ros2):
-    def run(*arguments):
+    def run(*arguments, file="upsample"):
         def command(namespace):
             topics = [f"input:={namespace}/input", f"output:={namespace}/dense"]
             names = [f"namespace:={namespace}", *topics]
-            return ros2("launch", "pc_enhance", "upsample.launch.py", *names, *arguments)
+            return ros2("launch", "pc_enhance", f"{file}.launch.py", *names, *arguments)
 
         return start(command=command, output="dense")
 
@@ -60,7 +61,9 @@ def test_launch_densifies_with_the_given_parameters(launch, install, scan, tmp_p
     session = launch(f"params_file:={params}", "ratio:=2", "max_range:=50", "threads:=1")
     session.until_enhanced(points := scan(1024))
     assert points.size < session.exchange(points).width <= 2 * points.size
-    values = session.call(GetParameters, "get_parameters", names=["ratio", "steps", "max_range"])
+    values = session.probe.call(
+        GetParameters, "get_parameters", names=["ratio", "steps", "max_range"]
+    )
     assert list(map(parameter_value_to_python, values.values)) == [2, 2, 50.0]
 
     pid = int(session.node.log.split("process started with pid [")[1].split("]")[0])
@@ -77,6 +80,24 @@ def test_the_shipped_parameter_file_is_accepted(launch):
     session = launch("threads:=1")
     session.wait(lambda: "Active:" in session.node.log)
     assert "unknown parameter" not in session.node.log
+
+
+@pytest.mark.parametrize(
+    ("file", "boxes", "source"),
+    [
+        ("complete", [], "the built-in proposer"),
+        ("complete", ["boxes:=boxes"], "/boxes"),
+        ("enhance", ["boxes:=/objects", "ratio:=2"], "/objects"),
+    ],
+)
+def test_the_completing_nodes_launch(launch, scan, file, boxes, source):
+    session = launch(*boxes, "threads:=1", "output_layout:=PointXYZIRC", file=file)
+    session.stream_until(scan(1024), lambda new: bool(new.width) == (file == "enhance"))
+    assert session.outputs[session.stamp].point_step == 16
+    assert session.generated[session.stamp].fields[-1].name == "object_id"
+    assert re.search(f"Boxes come from .*{source}", session.node.log)
+    assert "unknown parameter" not in session.node.log
+    assert session.node.stop() == 0
 
 
 def test_a_missing_parameter_file_is_an_error(launch):

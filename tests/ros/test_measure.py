@@ -38,9 +38,8 @@ def test_the_profile_carries_big_best_effort_clouds(scripted_executable):
 
 
 def test_frames_that_the_node_cannot_serve_are_counted(scripted_executable, scripted, scan):
-    clouds = [scan(4)] * 30 + [scan(4, scripted.HANG)] * 10
-    options = {"parameters": {"hang_timeout": 1.5}, "executable": scripted_executable}
-    result = measure(*clouds, frames=45, rate_hz=20, **options)
+    clouds = [scan(4)] * 10 + [scan(4, scripted.SLOW)] * 40 + [scan(4, scripted.REFUSE)] * 10
+    result = measure(*clouds, frames=60, rate_hz=30, executable=scripted_executable)
     assert result.lost > 0 and result.passed_through > 0
 
 

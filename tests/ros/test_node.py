@@ -1,6 +1,5 @@
 """The node's own behaviour, over real DDS, around a pipeline whose output is known."""
 
-import os
 import re
 import signal
 import time
@@ -24,19 +23,6 @@ from pc_enhance.cloud import layout
 from pc_enhance.cloud.records import as_records, raw_bytes
 from pc_enhance.config import NodeConfig, UpsampleConfig
 from pc_enhance.ros.messages import to_message
-
-
-@pytest.fixture
-def running(start, scripted_executable, scan):
-    """Starts a node, and waits until it adds points."""
-
-    def run(**options):
-        session = start(scripted_executable, **options)
-        session.until_enhanced(scan(4))
-        session.wait(lambda: session.probe.status)
-        return session
-
-    return run
 
 
 def test_the_output_has_the_inputs_header_layout_and_bytes(running, scan):
@@ -122,16 +108,26 @@ def test_turning_reliable_repeats_no_frame(running, scan):
     assert stamps == sent
 
 
-def test_the_newest_frame_wins(running, scan):
-    session = running()
-    session.wait(lambda: session.probe.status["input_reliability"] == "reliable")
-    worker = int(session.probe.status["worker_pid"])
-    os.kill(worker, signal.SIGSTOP)
-    stamps = [session.send(scan(4)) for _ in range(8)]
-    session.probe.spin(1.0)
-    os.kill(worker, signal.SIGCONT)
-    session.wait(lambda: stamps[-1] in session.outputs)
-    assert len(session.outputs.keys() & stamps) <= 2
+def test_the_newest_frame_wins_and_the_rest_are_counted(running, scripted, scan):
+    session = running(error_after=1)
+    slow, levels = scan(4, scripted.SLOW), []
+    for _ in range(3):
+        session.exchange(slow)
+    first = session.stamp + 1
+    while DiagnosticStatus.ERROR not in levels:
+        assert session.send(slow) < first + 500
+        session.probe.spin(scripted.SLOW_SECONDS / 5)
+        if "dropping clouds" in session.probe.status["message"]:
+            levels.append(session.probe.status["level"])
+    assert levels[0] == DiagnosticStatus.WARN
+    session.wait(lambda: session.stamp in session.outputs)
+    lost = set(range(first, session.stamp)) - session.outputs.keys()
+    session.probe.next_status()
+    status = session.probe.next_status()
+    assert len(lost) > (session.stamp - first) / 2
+    assert 0.8 * len(lost) <= int(status["frames_dropped_overload"]) <= len(lost)
+    assert float(status["input_hz"]) > 2 * float(status["output_hz"]) > 0
+    assert 200 <= float(status["model_p50_ms"]) <= float(status["latency_p99_ms"])
 
 
 @pytest.mark.parametrize("fault", ["RAISE", "HANG", "ABORT"])
@@ -223,19 +219,21 @@ def test_a_lifecycle_manager_can_drive_the_node(start, scripted_executable, scan
     session = start(scripted_executable, autostart=False)
 
     def change(label):
-        return session.call(ChangeState, "change_state", transition=Transition(label=label)).success
+        return session.probe.call(
+            ChangeState, "change_state", transition=Transition(label=label)
+        ).success
 
-    def set_ratio(value):
-        parameters = [Parameter("ratio", value=value).to_parameter_msg()]
-        return session.call(SetParameters, "set_parameters", parameters=parameters).results[0]
+    def set_threads(value):
+        parameters = [Parameter("threads", value=value).to_parameter_msg()]
+        return session.probe.call(SetParameters, "set_parameters", parameters=parameters).results[0]
 
-    assert session.call(GetState, "get_state").current_state.label == "unconfigured"
-    assert "less than or equal to 32" in set_ratio(33).reason
+    assert session.probe.call(GetState, "get_state").current_state.label == "unconfigured"
+    assert "its range is >= 0 and <= 256" in set_threads(257).reason
     for _ in range(2):
-        assert set_ratio(2).successful
+        assert set_threads(1).successful
         assert change("configure") and change("activate")
         session.until_enhanced(scan(4))
-        assert "clean up" in set_ratio(8).reason
+        assert "clean up" in set_threads(2).reason
         session.probe.status = {}
         session.wait(lambda: session.probe.status)
         worker = session.probe.status["worker_pid"]
@@ -245,7 +243,7 @@ def test_a_lifecycle_manager_can_drive_the_node(start, scripted_executable, scan
         assert change("cleanup")
         assert has_ended(worker)
     assert change("configure") and change("activate") and change("shutdown")
-    assert session.call(GetState, "get_state").current_state.label == "finalized"
+    assert session.probe.call(GetState, "get_state").current_state.label == "finalized"
 
 
 def test_an_impossible_transition_does_not_end_the_node(running, scan):
@@ -261,7 +259,9 @@ def test_an_impossible_transition_does_not_end_the_node(running, scan):
 def test_every_setting_is_a_described_parameter(running):
     session = running(max_range=50, crop_box=[0, 0, 0, 1, 1, 1.5], max_rang=3)
     fields = UpsampleConfig.model_fields | NodeConfig.model_fields
-    found = session.call(DescribeParameters, "describe_parameters", names=list(fields)).descriptors
+    found = session.probe.call(
+        DescribeParameters, "describe_parameters", names=list(fields)
+    ).descriptors
     assert [entry.description for entry in found] == [f.description for f in fields.values()]
     assert found[list(fields).index("min_confidence")].additional_constraints == ">= 0 and <= 1"
     assert re.findall(r"unknown parameter '(.*)'", session.node.log) == ["max_rang"]

@@ -1,21 +1,19 @@
 """Times a real node over DDS, from publish to receive."""
 
-import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sensor_msgs.msg import PointCloud2
 
+from pc_enhance.allocator import reuse_large_blocks
 from pc_enhance.cloud import layout
 from pc_enhance.cloud.records import measured
 from pc_enhance.errors import ConfigError, PcEnhanceError
 from pc_enhance.ros import dds
-from pc_enhance.ros.allocator import reuse_large_blocks
-from pc_enhance.ros.harness.node_process import UPSAMPLE_NODE, NodeProcess, node_command
+from pc_enhance.ros.harness.node_process import UPSAMPLE_NODE, NodeProcess, memory_mb, node_command
 from pc_enhance.ros.harness.probe import Probe, private_environment
 from pc_enhance.ros.messages import to_message
 
@@ -28,6 +26,10 @@ class Measurement:
     sent: int
     #: From publish to receive, for each frame that came back.
     latencies_ms: np.ndarray
+    #: The new points of each of those.
+    generated: np.ndarray
+    #: The node's diagnostics after the last frame.
+    status: dict[str, Any]
     #: Frames that came back with no new points.
     passed_through: int
     #: The rate at which frames came back.
@@ -55,11 +57,13 @@ def measure_node(
     tuned: bool = True,
     startup_limit_s: float = 120.0,
     executable: Sequence[str] = UPSAMPLE_NODE,
+    then: Mapping[str, Any] | None = None,
 ) -> Measurement:
     """Start a node, and publish `frames` frames to it, going round `clouds`.
 
     `reliable` and `tuned` are the publisher's QoS and whether it has the shipped DDS profile; the
     node has the profile as under the launch file. `tuned` holds from a process's first call on.
+    `then` are parameters to set once the node has added its first points.
     """
     if not clouds or frames < 1 or not rate_hz > 0:
         raise ConfigError("measuring a node needs a cloud, at least one frame and a positive rate")
@@ -76,18 +80,22 @@ def measure_node(
                 stream.play(1)
             startup_s = stream.arrived[stream.enhanced[0]] - started
             probe.spin(DRAIN_SECONDS, until=lambda: stream.drained and probe.status)
+            probe.set_parameters(then or {})
 
             timed = stream.play(frames)
             probe.spin(DRAIN_SECONDS, until=lambda: stream.drained)
-            _check_progress(node, probe, 0, startup_limit_s)
+            probe.next_status()
+            node.check_running()
             pids = [node.process.pid, probe.status.get("worker_pid")]
-            resident_mb = sum(map(_peak_resident_mb, pids))
+            resident_mb = sum(memory_mb(pid, "VmHWM") for pid in pids)
 
     received = [frame for frame in timed if frame in stream.arrived]
     arrivals = np.array([stream.arrived[frame] for frame in received])
     return Measurement(
         sent=frames,
         latencies_ms=1000 * (arrivals - [stream.published[frame] for frame in received]),
+        generated=np.array([stream.generated[frame] for frame in received]),
+        status=probe.status,
         passed_through=len(set(received) - set(stream.enhanced)),
         rate_hz=float(1 / np.diff(arrivals).mean()) if len(received) > 1 else 0.0,
         startup_s=startup_s,
@@ -107,6 +115,7 @@ class _Stream:
         self._sizes = [len(measured(cloud)) for cloud in clouds]
         self.published: list[float] = []
         self.arrived: dict[int, float] = {}
+        self.generated: dict[int, int] = {}
         self.enhanced: list[int] = []
         self.last_enhanced = PointCloud2()
         probe.listen("output", self._on_output)
@@ -134,23 +143,14 @@ class _Stream:
     def _on_output(self, message: PointCloud2) -> None:
         frame = message.header.stamp.sec
         self.arrived[frame] = time.monotonic()
-        if message.width > self.n_measured(frame):
+        self.generated[frame] = message.width - self.n_measured(frame)
+        if self.generated[frame]:
             self.enhanced.append(frame)
             self.last_enhanced = message
 
 
 def _check_progress(node: NodeProcess, probe: Probe, waited: float, limit: float) -> None:
-    if (status := node.process.poll()) is not None:
-        lines = node.log.strip().splitlines()
-        cause = next((line for line in lines if line.startswith("[ERROR]")), lines[-1:])
-        raise PcEnhanceError(f"the node exited with status {status}: {''.join(cause)}")
+    node.check_running()
     if waited > limit:
         cause = probe.status.get("message", "it sent no diagnostics")
         raise PcEnhanceError(f"the node added no points within {limit:g} s: {cause}")
-
-
-def _peak_resident_mb(pid: object) -> float:
-    """NaN for a process that has gone."""
-    status = Path(f"/proc/{pid}/status")
-    found = re.search(r"VmHWM:\s*(\d+) kB", status.read_text()) if status.exists() else None
-    return int(found[1]) * 1024 / 1e6 if found else float("nan")

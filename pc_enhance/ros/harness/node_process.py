@@ -1,5 +1,6 @@
 """A node in a process of its own."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+
+from pc_enhance.errors import PcEnhanceError
 
 UPSAMPLE_NODE = (sys.executable, "-m", "pc_enhance.ros.upsample_node")
 STOP_SECONDS = 20.0
@@ -22,7 +25,8 @@ def node_command(
     command += ["-r", f"/diagnostics:={namespace}/diagnostics"]
     for name, value in parameters.items():
         if isinstance(value, tuple | list):
-            value = [float(number) for number in value]  # ROS refuses a list of mixed types.
+            # ROS refuses a list of mixed types.
+            value = [item if isinstance(item, str) else float(item) for item in value]
         if value is not None:
             listed = yaml.safe_dump([value], default_flow_style=True, width=sys.maxsize).strip()
             command += ["-p", f"{name}:={listed[1:-1]}"]
@@ -48,6 +52,12 @@ class NodeProcess:
     def log(self) -> str:
         return self._output.read_text(errors="replace")
 
+    def check_running(self) -> None:
+        if (status := self.process.poll()) is not None:
+            lines = self.log.strip().splitlines()
+            cause = next((line for line in lines if line.startswith("[ERROR]")), lines[-1:])
+            raise PcEnhanceError(f"the node exited with status {status}: {''.join(cause)}")
+
     def stop(self) -> int:
         """Stop it as Ctrl-C would, and return its exit status."""
         self.process.send_signal(signal.SIGINT)
@@ -63,3 +73,10 @@ class NodeProcess:
     def __exit__(self, *_: object) -> None:
         self.stop()
         self._folder.cleanup()
+
+
+def memory_mb(pid: object, figure: str) -> float:
+    """A `figure` of /proc/PID/status, in units of 10^6 bytes. NaN for a process that has gone."""
+    status = Path(f"/proc/{pid}/status")
+    found = re.search(rf"{figure}:\s*(\d+) kB", status.read_text()) if status.exists() else None
+    return int(found[1]) * 1024 / 1e6 if found else float("nan")

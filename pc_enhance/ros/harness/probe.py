@@ -9,16 +9,21 @@ from typing import Any
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import SetParameters
 from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2
 
+from pc_enhance.errors import ConfigError, PcEnhanceError
 from pc_enhance.ros import dds
 
 #: The domains whose ports lie below Linux's ephemeral range, less the default.
 DOMAINS = range(1, 101)
 DEPTH = 10
+#: Seconds: generous, for a loaded machine. Nothing waits this long unless it fails.
+PATIENCE = 90.0
 #: No log file, and no remark from Kilted on the profile variable that Humble needs.
 QUIET = [
     "--ros-args",
@@ -52,6 +57,7 @@ class Probe:
         self.input = self.node.create_publisher(
             PointCloud2, "input", QoSProfile(depth=DEPTH, reliability=reliability)
         )
+        self._clients: dict[str, Any] = {}
         #: The newest diagnostics: their values, with "level" and "message".
         self.status: dict[str, Any] = {}
         self.node.create_subscription(DiagnosticArray, "diagnostics", self._on_status, DEPTH)
@@ -67,6 +73,35 @@ class Probe:
                 return False
             self._executor.spin_once(timeout_sec=min(left, 0.1))
         return True
+
+    def next_status(self) -> dict[str, Any]:
+        old = self.status
+        self.spin(PATIENCE, until=lambda: self.status is not old)
+        return self.status
+
+    def call(self, service_type: Any, name: str, **request: Any) -> Any:
+        """Call a service of the node, whatever that is called, such as "set_parameters"."""
+
+        def nodes() -> list[str]:
+            found = self.node.get_node_names_and_namespaces()
+            return [node for node, space in found if space == self.namespace and node != "probe"]
+
+        if name not in self._clients and self.spin(PATIENCE, nodes):
+            self._clients[name] = self.node.create_client(service_type, f"{nodes()[0]}/{name}")
+            self.spin(PATIENCE, self._clients[name].service_is_ready)
+            self.spin(0.3)  # The server may find the client a little later.
+        if client := self._clients.get(name):
+            future = client.call_async(service_type.Request(**request))
+            if self.spin(PATIENCE, future.done):
+                return future.result()
+        raise PcEnhanceError(f"the node did not answer {name}")
+
+    def set_parameters(self, values: Mapping[str, Any]) -> None:
+        for name, value in values.items():
+            request = [Parameter(name, value=value).to_parameter_msg()]
+            (result,) = self.call(SetParameters, "set_parameters", parameters=request).results
+            if not result.successful:
+                raise ConfigError(result.reason)
 
     def _on_status(self, report: DiagnosticArray) -> None:
         status = report.status[0]

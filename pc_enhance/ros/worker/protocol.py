@@ -1,4 +1,4 @@
-"""What the node and its worker say to each other. The points themselves go by shared memory."""
+"""What the node and its worker say to each other. Clouds and frames go by shared memory."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +16,8 @@ class Start:
 @dataclass(frozen=True)
 class Ready:
     backend: str
+    #: Why a faster back end that is installed is not in use.
+    fallback: str | None
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class Frame:
     shape: tuple[int, ...]
     #: Keyword arguments of the pipeline's `run`.
     arguments: dict[str, Any]
+    #: When the answer is due on `time.monotonic`, which all processes share.
+    due: float | None
+    #: The pipeline is built again when they differ from those that it has.
+    settings: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,11 @@ class Done:
     n_measured: int
     model: str | None
     reason: str | None
+    milliseconds: float
+    #: For each new point, the index of its box. None if none has one.
+    object_id: np.ndarray | None
+    #: For each box, why it was not completed.
+    skipped: tuple[str | None, ...]
 
 
 @dataclass(frozen=True)

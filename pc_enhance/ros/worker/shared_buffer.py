@@ -18,7 +18,9 @@ class SharedBuffer:
         self._mapping: mmap.mmap | bytearray = bytearray()
 
     def write(self, points: np.ndarray) -> None:
-        data = raw_bytes(as_records(points))
+        self.write_bytes(raw_bytes(as_records(points)))
+
+    def write_bytes(self, data: np.ndarray) -> None:
         if os.fstat(self.descriptor).st_size < data.nbytes:
             # Clouds vary in size, and untouched pages cost nothing.
             os.ftruncate(self.descriptor, 2 * data.nbytes)

@@ -1,20 +1,21 @@
-"""Keeps a worker running, and answers for it when it cannot."""
+"""Keeps a worker running."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from enum import Enum
 from typing import Any
 
 import numpy as np
 
-from pc_enhance.cloud.records import measured
 from pc_enhance.config import NodeConfig
 from pc_enhance.ros.worker.process import WorkerProcess
 from pc_enhance.ros.worker.protocol import Done, Failed, Frame, Loading, Log, Ready, Refused, Start
 
 FIRST_RESTART_DELAY, LONGEST_RESTART_DELAY = 0.25, 30.0
+Answer = Done | Refused | Failed
 
 
 class State(Enum):
@@ -24,27 +25,28 @@ class State(Enum):
     DOWN = "down"
 
 
-@dataclass(frozen=True)
-class Outcome:
-    #: The valid measured points, then the generated ones. Valid until the next frame.
-    points: np.ndarray
-    n_measured: int
-    #: The model that ran, or else the reason why none did.
-    model: str | None
-    reason: str | None
-
-
 class Supervisor:
-    """Single-threaded: its owner calls `poll` regularly, and `run` for each frame."""
+    """Single-threaded: its owner calls `poll` regularly, and after each `wake`."""
 
-    def __init__(self, start: Start, config: NodeConfig, log: Callable[[int, str], None]) -> None:
+    def __init__(
+        self,
+        start: Start,
+        config: NodeConfig,
+        log: Callable[[int, str], None],
+        wake: Callable[[], None],
+    ) -> None:
         self.state = State.DOWN
+        self.config = config
         self.backend: str | None = None
+        #: Why the back end is not the best one that is installed, or the one that it began with.
+        self.fallback: str | None = None
         #: Why the last worker ended, until another is ready.
         self.failure: str | None = None
         self.failures = 0
-        self._start, self._config, self._log = start, config, log
+        self._start, self._log, self._wake = start, log, wake
         self._worker: WorkerProcess | None = None
+        self._first_backend: str | None = None
+        self._has_frame = False
         self._restart_delay = FIRST_RESTART_DELAY
         #: When a busy worker counts as hung, or a dead one is replaced.
         self._due = 0.0
@@ -54,80 +56,80 @@ class Supervisor:
     def pid(self) -> int | None:
         return self._worker.pid if self._worker else None
 
-    def run(self, points: np.ndarray, **arguments: Any) -> Outcome:
-        """The pipeline's result within `frame_timeout`, or else the measured points alone."""
-        self.poll()
-        worker = self._worker
-        if worker is None or self.state is not State.READY:
-            return passed_through(points, self._excuse())
-        worker.inputs.write(points)
-        worker.send(Frame(points.dtype, points.shape, arguments))
-        self.state, self._due = State.BUSY, time.monotonic() + self._config.hang_timeout
-        reply = self._listen(self._config.frame_timeout)
-        if isinstance(reply, Done):
-            result = worker.outputs.read(points.dtype, (reply.n_points,))
-            return Outcome(result, reply.n_measured, reply.model, reply.reason)
-        cause = reply.cause if isinstance(reply, Refused) else self._excuse()
-        return passed_through(points, cause)
+    def use(self, settings: dict[str, Any]) -> None:
+        """The pipeline's settings from the next frame on."""
+        self._start = replace(self._start, settings=settings)
 
-    def poll(self, timeout: float = 0.0) -> None:
-        """Forward the worker's logs, drop a late answer, and replace a dead or hung worker."""
-        self._listen(timeout)
-        if time.monotonic() < self._due:
-            return
-        # Starting has no limit, because building an engine takes minutes.
-        if self.state is State.BUSY:
-            self._fail(f"the worker hung: no answer in {self._config.hang_timeout:g} s")
-        elif self.state is State.DOWN:
-            self._spawn()
+    def submit(self, points: np.ndarray, arguments: dict[str, Any], due: float | None) -> None:
+        """Hand a cloud to a READY worker. `poll` returns the answer."""
+        assert self._worker and self.state is State.READY
+        self._worker.inputs.write(points)
+        self._worker.send(Frame(points.dtype, points.shape, arguments, due, self._start.settings))
+        self._has_frame = True
+        self._set_busy()
+
+    def points(self, done: Done, dtype: np.dtype) -> np.ndarray:
+        """A view, valid until the next `submit`."""
+        assert self._worker
+        return self._worker.outputs.read(dtype, (done.n_points,))
+
+    def poll(self, timeout: float = 0.0) -> Answer | None:
+        """Forward the worker's logs, and replace a dead or hung worker. Returns any answer."""
+        while self._worker and (message := self._worker.receive(timeout)):
+            if answer := self._act_on(message):
+                return answer
+            timeout = 0.0
+        if time.monotonic() >= self._due:
+            # Starting has no limit, because building an engine takes minutes.
+            if self.state is State.BUSY:
+                return self._fail(f"the worker hung: no answer in {self.config.hang_timeout:g} s")
+            if self.state is State.DOWN:
+                self._spawn()
+        return None
 
     def close(self) -> None:
         if self._worker:
             self._worker.kill()
-        self._worker, self.state, self._due = None, State.DOWN, float("inf")
+        self._worker, self._has_frame, self.state, self._due = None, False, State.DOWN, math.inf
 
     def _spawn(self) -> None:
         try:
-            self._worker = WorkerProcess(self._start, self._config.threads)
+            self._worker = WorkerProcess(self._start, self.config.threads, self._wake)
             self.state = State.STARTING
         except OSError as error:
             self._fail(f"the worker cannot be started: {error}")
 
-    def _listen(self, timeout: float) -> object | None:
-        """Act on the worker's messages, and return the first that is not a log."""
-        deadline = time.monotonic() + timeout
-        while self._worker:
-            message = self._worker.receive(max(deadline - time.monotonic(), 0.0))
-            match message:
-                case Log(level, text):
-                    self._log(level, text)
-                    continue
-                case Ready(backend):
-                    self.state, self.backend, self.failure = State.READY, backend, None
-                    self._log(logging.INFO, f"The model is ready, on the {backend} back end")
-                case Loading():
-                    self.state = State.STARTING
-                case Done() | Refused():
-                    self.state, self._restart_delay = State.READY, FIRST_RESTART_DELAY
-                case Failed(cause):
-                    self._fail(cause)
-            return message
+    def _set_busy(self) -> None:
+        self.state, self._due = State.BUSY, time.monotonic() + self.config.hang_timeout
+
+    def _act_on(self, message: object) -> Answer | None:
+        match message:
+            case Log(level, text):
+                self._log(level, text)
+            case Ready(backend, fallback):
+                self._first_backend = first = self._first_backend or backend
+                lost = f"{first} is no longer available" if backend != first else None
+                self.backend, self.fallback, self.failure = backend, fallback or lost, None
+                self.state = State.READY
+                if self._has_frame:
+                    self._set_busy()
+                self._log(logging.INFO, f"The model is ready, on the {backend} back end")
+            case Loading():
+                self.state = State.STARTING
+            case Done() | Refused():
+                self.state, self._has_frame = State.READY, False
+                if isinstance(message, Done):
+                    self._restart_delay = FIRST_RESTART_DELAY
+                return message
+            case Failed(cause):
+                return self._fail(cause)
         return None
 
-    def _fail(self, cause: str) -> None:
+    def _fail(self, cause: str) -> Failed:
         self.close()
         self.failure = cause
         self.failures += 1
         self._due = time.monotonic() + self._restart_delay
         self._restart_delay = min(2 * self._restart_delay, LONGEST_RESTART_DELAY)
         self._log(logging.ERROR, f"The model cannot run: {cause}")
-
-    def _excuse(self) -> str:
-        if self.state is State.BUSY:
-            return f"the model took longer than frame_timeout ({self._config.frame_timeout:g} s)"
-        return self.failure or "the model is starting"
-
-
-def passed_through(points: np.ndarray, reason: str) -> Outcome:
-    records = measured(points)
-    return Outcome(records, len(records), None, reason)
+        return Failed(cause)
