@@ -42,7 +42,10 @@ class Pose(NamedTuple):
 
     def to_sensor_axes(self, xyz: np.ndarray) -> np.ndarray:
         """Points (3, N) from the sensor, along its own axes instead of the cloud's."""
-        return xyz if self.axes is None else self.axes.T.astype(xyz.dtype) @ xyz
+        if self.axes is None:
+            return xyz
+        # Not a matrix product, for which BLAS would wake threads of its own.
+        return np.einsum("ji,jn->in", self.axes.astype(xyz.dtype), xyz, order="C")
 
 
 def _turn(axis: int, angle: float) -> np.ndarray:

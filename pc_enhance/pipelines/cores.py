@@ -13,6 +13,7 @@ from threading import Barrier, local
 from typing import TypeVar
 
 import torch
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -70,10 +71,13 @@ def _threads() -> int:
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """One for each process, since a fork does not inherit threads."""
     pool, everyone = ThreadPoolExecutor(threads, "pc_enhance"), Barrier(threads)
+    # pykdtree brings an OpenMP of its own.
+    openmp = ThreadpoolController().select(user_api="openmp")
 
     def go_single(_: int) -> None:
         torch.get_num_threads()  # A thread's first call resets its count, so that comes first.
         torch.set_num_threads(1)
+        openmp.limit(limits=1)
         _crew.size = threads
         everyone.wait()
 

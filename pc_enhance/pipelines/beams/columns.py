@@ -118,7 +118,7 @@ def _frame(scan: Scan, source: Tensor, other: Tensor, upper_beam: Tensor, upward
     height = warp.height(level)
     above, upper, lower, below = (level.index_select(0, upper_beam + row) for row in range(4))
     upper_height, lower_height = (height.index_select(0, upper_beam + row) for row in (1, 2))
-    reach, _ = warp.sweep(point.azimuth)
+    reach = warp.reach(point.azimuth)
 
     parallax = upper_height - upper * reach
     parallax_change = lower_height - lower * reach - parallax

@@ -28,7 +28,7 @@ _STEP_PENALTY = (1e-4, 1e-5, 1.0)
 
 class Warp(NamedTuple):
     knots: Tensor  # (3, KNOTS): height over level; reach and tilt over azimuth
-    span: Tensor  # (2,): the levels of the first and last height knots
+    span: Tensor  # (2,): see `across`
     pivot: Tensor  # (): a typical nearness; an error in height costs least near it
     seam: Tensor  # (): the azimuth at which the sweep begins and ends
 
@@ -39,24 +39,24 @@ class Warp(NamedTuple):
         middle = (points.slope * weight).sum()
         spread = 2 * ((points.slope - middle).square() * weight).sum().sqrt() + 1e-3
         pivot = (points.nearness.log() * weight).sum().exp()
-        span = torch.stack([middle - spread, middle + spread])
+        span = torch.stack([spread - middle, torch.ones_like(middle)]) / (2 * spread)
         return Warp(weight.new_zeros(3, KNOTS), span, pivot, seam)
 
     def height(self, level: Tensor) -> Tensor:
-        return _interpolate(self.knots[0], *self.level_knot(level))
+        return _interpolate(self.knots[0], *_knot(self.across(level)))
 
-    def sweep(self, azimuth: Tensor) -> tuple[Tensor, Tensor]:
-        """The sensor's reach towards this azimuth, in metres, and its tilt."""
-        knot = _knot(self.turns(azimuth))
-        return _interpolate(self.knots[1], *knot), _interpolate(self.knots[2], *knot)
+    def reach(self, azimuth: Tensor) -> Tensor:
+        """How far the sensor stood towards this azimuth, in metres."""
+        return _interpolate(self.knots[1], *_knot(self.turns(azimuth)))
 
     def level(self, points: Polar) -> Tensor:
-        reach, tilt = self.sweep(points.azimuth)
-        slope, lever = points.slope - tilt, points.nearness - self.pivot
-        shrink = (1 - points.nearness * reach).clamp(min=0.2)
-        level = slope / shrink
+        knot = _knot(self.turns(points.azimuth))
+        reach, tilt = (_interpolate(values, *knot) for values in self.knots[1:])
+        stretch = (1 - points.nearness * reach).clamp(min=0.2).reciprocal()
+        start, lever = (points.slope - tilt) * stretch, (points.nearness - self.pivot) * stretch
+        level = start
         for _ in range(2):
-            level = (slope - lever * self.height(level)) / shrink
+            level = start.addcmul(lever, self.height(level), value=-1)
         return level
 
     def offset(self) -> Tensor:
@@ -68,8 +68,9 @@ class Warp(NamedTuple):
         """From the seam, in [0, 1)."""
         return ((azimuth - self.seam) / math.tau + 2).frac()
 
-    def level_knot(self, level: Tensor) -> tuple[Tensor, Tensor]:
-        return _knot((level - self.span[0]) / (self.span[1] - self.span[0]))
+    def across(self, level: Tensor) -> Tensor:
+        """From the first height knot, at 0, to the last, at 1."""
+        return self.span[0].addcmul(level, self.span[1])
 
 
 def _knot(position: Tensor) -> tuple[Tensor, Tensor]:
@@ -91,35 +92,33 @@ class Round(NamedTuple):
 def refit(warp: Warp, points: Polar, level: Tensor, group: Tensor, fit: Round) -> Warp:
     """Fit the warp to pairs of points that share a group. Negative groups are left out."""
     lag, apart, noise = fit
-    turn = (warp.turns(points.azimuth) * 65_535).long()
-    keys, order = sort_keys((group + 1).clamp(min=0) << 16 | turn)
-    points, level, group = points.at(order), level.index_select(0, order), keys >> 16
-    paired = (group[lag:] == group[:-lag]) & (group[lag:] > 0)
-
-    def change(values: Tensor) -> Tensor:
-        return values[lag:] - values[:-lag]
+    turns = warp.turns(points.azimuth)
+    keys, order = sort_keys((group + 1).clamp(min=0) << 16 | (turns * 65_535).long())
+    group = keys >> 16
+    ordered = torch.stack([points.slope, level, points.nearness, turns]).gather(
+        1, order.expand(4, -1)
+    )
+    # (2 ends, pairs) each
+    ends = torch.stack([ordered[:, lag:], ordered[:, :-lag]], 1)
+    _, level, nearness, turns = ends
+    target, _, nearer, turned = ends[:, 0] - ends[:, 1]
 
     # Both points take one level: with a level each, a warp that squashes all beams fits best.
-    shared = (level[lag:] + level[:-lag]) / 2
-    turns = warp.turns(points.azimuth)
-    knot, share = _knot(turns)
-    terms = [(0, *warp.level_knot(shared), change(points.nearness))]
-    for sign, end in ((1.0, slice(lag, None)), (-1.0, slice(None, -lag))):
-        terms.append((1, knot[end], share[end], -sign * shared * points.nearness[end]))
-        terms.append((2, knot[end], share[end], torch.full_like(shared, sign)))
-    columns = torch.stack([row * KNOTS + at for row, at, _, _ in terms])
-    shares = torch.stack([part for _, _, part, _ in terms])
-    factors = torch.stack([factor for _, _, _, factor in terms])
-    design = shared.new_zeros(3 * KNOTS, len(shared))
-    design.scatter_add_(0, columns, factors * (1 - shares))
-    design.scatter_add_(0, columns + 1, factors * shares)
+    shared = level.mean(0, keepdim=True)
+    sign = torch.arange(1, -2, -2, device=shared.device)[:, None]
+    # Five terms: the height, and the reach and the tilt at either end.
+    knot, share = _knot(torch.cat([warp.across(shared), turns, turns]))
+    knot[1:] += KNOTS
+    knot[3:] += KNOTS
+    factors = torch.cat([nearer[None], -sign * shared * nearness, sign.expand_as(turns)])
+    design, onward = shared.new_zeros(3 * KNOTS, len(target)), factors * share
+    design.scatter_add_(0, knot, factors - onward).scatter_add_(0, knot + 1, onward)
 
-    target = change(points.slope)
-    trust = paired / (1 + (change(points.nearness) / apart).square()).square()
-    trust = trust / (1 + (change(turns) / (3 * apart)).square()).square()
+    paired = (group[lag:] == group[:-lag]) & (group[lag:] > 0)
+    trust = paired / (_damping(nearer, apart) * _damping(turned, 3 * apart)).square()
     penalty, knots = _penalty(design), warp.knots.flatten()
     for tolerance in (noise, noise / 3):
-        weighted = design * (trust / (1 + ((target - knots @ design) / tolerance).square()))
+        weighted = design * (trust / _damping(target.addmv(design.T, knots, alpha=-1), tolerance))
         normal = (weighted @ design.T).double() + penalty
         factor = cholesky_ex(normal).L
         # Two plain solves, because cholesky_solve may wait for a GPU to report its status.
@@ -127,6 +126,10 @@ def refit(warp: Warp, points: Polar, level: Tensor, group: Tensor, fit: Round) -
         solved = solve_triangular(factor.T, half, upper=True)
         knots = solved[:, 0].float().nan_to_num(0, 0, 0).clamp(-5, 5)
     return warp._replace(knots=knots.view(3, KNOTS))
+
+
+def _damping(size: Tensor, tolerance: float) -> Tensor:
+    return 1 + (size / tolerance).square()
 
 
 def _penalty(like: Tensor) -> Tensor:
