@@ -10,7 +10,7 @@ MAINTAINER = next(MANIFEST.iter("maintainer"))
 
 # embreex and the ROS packages have no wheels for Arm Linux.
 NOT_ARM = '; platform_machine != "aarch64"'
-SIM = ["embreex" + NOT_ARM]
+SIM = ["trimesh", "embreex" + NOT_ARM]
 TRAIN = [*SIM, "h5py", "pillow"]
 VIEW = ["viser"]
 EXPORT = ["onnx", "onnxruntime"]
@@ -60,7 +60,7 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/launch", files("launch/*.launch.py")),
-        (f"share/{NAME}/config", files("config/*.yaml") + files("config/*.xml")),
+        (f"share/{NAME}/config", files("config/*.*")),
     ],
     zip_safe=False,
     install_requires=[
@@ -78,7 +78,6 @@ setup(
         "mcap",
         "pypcd4>=1.4",
         "python-neo-lzf",
-        "trimesh",
         "matplotlib",
         "jinja2",
     ],

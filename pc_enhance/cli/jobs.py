@@ -2,12 +2,13 @@
 
 import argparse
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pc_enhance.cli.options import add_columns
 from pc_enhance.cli.sharing import sharing
+from pc_enhance.errors import ConfigError
 
 if TYPE_CHECKING:
     from pc_enhance.io.jobs.worker import Step
@@ -29,15 +30,17 @@ def add_job_arguments(parser: argparse.ArgumentParser, boxes: str | None = None)
         help="Of PCD and PLY output. Default: binary, or that of a PCD input.",
     )
     add_columns(parser)
-    parser.set_defaults(boxes=None, calib=None)
+    parser.set_defaults(boxes=None, boxes_topic=None, calib=None)
     if boxes:
-        add(
+        either = parser.add_mutually_exclusive_group().add_argument
+        either(
             "--boxes",
             type=Path,
             metavar="FILE_OR_FOLDER",
             help=f"{boxes} KITTI labels, or lines of x y z length width height yaw class. "
             "A folder holds NAME.txt for each input.",
         )
+        either("--boxes-topic", metavar="TOPIC", help="Take the boxes from this topic of the bag.")
         add(
             "--calib", type=Path, metavar="FILE_OR_FOLDER", help="For labels with no calib/ beside."
         )
@@ -45,6 +48,7 @@ def add_job_arguments(parser: argparse.ArgumentParser, boxes: str | None = None)
 
 def run_jobs(args: argparse.Namespace, load: "Callable[[], Step] | None") -> int:
     """`load` is called by the first cloud, so that a bad input or a finished job costs no time."""
+    from pc_enhance.allocator import reuse_large_blocks
     from pc_enhance.io.boxes import BoxFiles
     from pc_enhance.io.jobs.journal import Journal, installed_version, versions
     from pc_enhance.io.jobs.plan import check_not_overwritten, inputs_of, plan
@@ -59,10 +63,12 @@ def run_jobs(args: argparse.Namespace, load: "Callable[[], Step] | None") -> int
     inputs += [file for job in jobs for file in inputs_of(job)]
     check_not_overwritten(inputs, jobs)
 
+    reuse_large_blocks()
     loaded = cache(load) if load else None
     worker = Worker(
         (lambda *cloud: loaded()(*cloud)) if loaded else None,
         boxes,
+        _recorded_boxes(args.boxes_topic, jobs) if args.boxes_topic else None,
         args.topic,
         args.output_topic,
         args.columns,
@@ -76,3 +82,12 @@ def run_jobs(args: argparse.Namespace, load: "Callable[[], Step] | None") -> int
     with sharing(uses_gpu=getattr(args, "backend", "auto") != "cpu") as (rank, size):
         runner = Runner(worker, Journal(args.output, rank), settings, resumes=len(jobs) > 1)
         return 0 if runner.run(jobs[rank::size]) else 1
+
+
+def _recorded_boxes(topic: str, jobs: list[Any]) -> Callable[[Path], Any]:
+    from pc_enhance.io.bags.model import is_bag
+    from pc_enhance.ros.bag_boxes import BagBoxes
+
+    if not all(isinstance(job.source, Path) and is_bag(job.source) for job in jobs):
+        raise ConfigError("--boxes-topic is for bags; point files take --boxes")
+    return partial(BagBoxes, topic=topic)

@@ -4,9 +4,16 @@ from pathlib import Path
 
 import numpy as np
 
-from pc_enhance.cloud.records import AXES, as_records, has_return, intensity, ring
+from pc_enhance.cloud.records import AXES, as_records, coordinates, has_return, intensity, ring
 from pc_enhance.errors import CloudError
-from pc_enhance.io.fields import columns_of, flattened, numeric, report_left_out
+from pc_enhance.io.fields import (
+    FLOAT32_REACH,
+    columns_of,
+    flattened,
+    numeric,
+    report_left_out,
+    warn_once,
+)
 
 _NUSCENES = np.dtype([(name, "<f4") for name in ("x", "y", "z", "intensity", "ring")])
 _GROUPS_COMPARED = 256
@@ -17,7 +24,7 @@ def read_binary(path: Path, columns: int | None) -> np.ndarray:
     raw = np.fromfile(path, np.uint8)
     if columns is None and _holds_rings(raw):
         return raw.view(_NUSCENES)
-    width = columns or _standard_width(path)
+    width = columns or standard_width(path)
     if len(raw) % (4 * width):
         raise CloudError(
             f"{len(raw):,} bytes are not whole points of {width} floats: the file is cut short, "
@@ -32,7 +39,7 @@ def read_binary(path: Path, columns: int | None) -> np.ndarray:
     return points
 
 
-def _standard_width(path: Path) -> int:
+def standard_width(path: Path) -> int:
     return 5 if path.name.lower().endswith(".pcd.bin") else 4
 
 
@@ -56,7 +63,7 @@ def _rows_take_turns(points: np.ndarray, period: int) -> bool:
     sample = points[(starts + np.arange(period)[:, None]).ravel(), :3]
     valid = has_return(sample).reshape(period, -1)
     if valid[0].mean() > 0.5 and not valid[1:].any():
-        return True
+        return not points[1::period, :3].any()  # padding
     xyz = sample.reshape(period, -1, 3)[:, valid.all(0)].astype(np.float64)
     if xyz.shape[1] < _GROUPS_COMPARED // 2:
         return False
@@ -69,13 +76,17 @@ def _rows_take_turns(points: np.ndarray, period: int) -> bool:
 def _holds_rings(raw: np.ndarray) -> bool:
     if not len(raw) or len(raw) % _NUSCENES.itemsize:
         return False
-    ring = raw.view(_NUSCENES)["ring"]
-    return bool(np.all((ring == np.round(ring)) & (ring >= 0) & (ring < 256)))
+    beam, x = raw.view(_NUSCENES)["ring"], raw.view(_NUSCENES)["x"]
+    with np.errstate(invalid="ignore"):
+        is_ring = (beam == np.round(beam)) & (beam >= 0) & (beam < 256)
+        # On a grid of whole coordinates, every column would pass for one.
+        return bool(is_ring.all() and (x != np.round(x)).any())
 
 
 def write_binary(path: Path, points: np.ndarray, keep_columns: bool) -> None:
     """Every numeric field, or else KITTI's four, or nuScenes' five under a name in .pcd.bin."""
-    records, width = as_records(points), _standard_width(path)
+    records, width = as_records(points), standard_width(path)
+    doubles = [column for column in coordinates(records) if column.itemsize > 4]
     if records.dtype.names or not (keep_columns or records.shape[1] == width):
         columns = flattened(numeric(columns_of(records), ".bin"))
         # A .bin file has no names, so x, y and z must come first.
@@ -87,5 +98,7 @@ def write_binary(path: Path, points: np.ndarray, keep_columns: bool) -> None:
             chosen += [np.zeros(len(records)) if extra is None else extra for extra in extras]
             kept = [extra.ctypes.data for extra in chosen]
             report_left_out(".bin", (n for n, c in columns.items() if c.ctypes.data not in kept))
-        records = np.stack(chosen, 1, dtype="<f4")
+        records = np.stack([column.astype("<f4") for column in chosen], 1)
+    if any(np.abs(c[np.isfinite(c)]).max(initial=0) > FLOAT32_REACH for c in doubles):
+        warn_once(f".bin rounds coordinates beyond {FLOAT32_REACH} m visibly; .pcd and .ply do not")
     records.astype("<f4", copy=False).tofile(path)

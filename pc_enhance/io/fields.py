@@ -11,6 +11,8 @@ from pc_enhance.cloud.layout import structured
 
 Columns = dict[str, np.ndarray]
 
+#: Up to here, in metres, float32 keeps a tenth of a millimetre.
+FLOAT32_REACH = 2048
 _PACKED_COLOURS = ("rgb", "rgba")
 _SHIFTS = {"red": 16, "green": 8, "blue": 0, "alpha": 24}
 _log = logging.getLogger(__name__)
@@ -48,6 +50,10 @@ def numeric(columns: Columns, format_name: str) -> Columns:
     """Without the fields that hold no numbers, and with truth values as bytes."""
     report_left_out(format_name, (n for n, c in columns.items() if c.dtype.kind not in "uifb"))
     wider = {"b1": "u1", "f2": "f4"}
+    for name in columns.keys() & set(_PACKED_COLOURS):
+        if columns[name].dtype == np.float64:  # from text, which spells the bits either way
+            is_whole = (columns[name] == np.round(columns[name])).all()
+            columns = columns | {name: columns[name].astype("u4" if is_whole else "f4")}
     return {
         name: column.astype(wider.get(column.dtype.str[1:], column.dtype), copy=False)
         for name, column in columns.items()

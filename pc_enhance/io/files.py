@@ -1,5 +1,6 @@
 """Reading and writing point files by their extension."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ __all__ = ["SUFFIXES", "blaming", "point_files", "read_points", "write_points"]
 #: Notes, labels and poses have these too.
 _GENERIC_SUFFIXES = (".txt", ".csv")
 _NOT_CLOUDS = ("poses", "boxes")
+_NUMBER = re.compile(r"\d+")
 SUFFIXES = (".bin", ".pcd", ".ply", ".npy", ".xyz", *_GENERIC_SUFFIXES)
 
 
@@ -32,7 +34,9 @@ def is_text(path: Path) -> bool:
 
 
 def visible(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    """In order of name, with scan_9 before scan_10."""
+    paths = (path for path in folder.iterdir() if not path.name.startswith("."))
+    return sorted(paths, key=lambda path: (_NUMBER.sub(lambda n: n[0].zfill(24), path.name), path))
 
 
 def clouds_in(folder: Path) -> list[Path]:

@@ -1,6 +1,11 @@
-"""PLY files: every property of the vertices."""
+"""PLY files: every property of the vertices.
 
+plyfile is under the GPL. trimesh cannot read PCL's binary files, and writes only float32.
+"""
+
+from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -14,8 +19,12 @@ from pc_enhance.io.fields import (
     record,
     warn_once,
 )
+from pc_enhance.io.limits import check_size
 from pc_enhance.io.text import as_lines
 
+#: A name, a count and the words of each property.
+_Element = tuple[str, int, list[list[str]]]
+_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 _TYPES = {
     "i1": "char",
     "u1": "uchar",
@@ -29,23 +38,65 @@ _TYPES = {
 
 
 def read_ply(path: Path) -> np.ndarray:
-    from trimesh.exchange.ply import load_ply
-
     with path.open("rb") as file, parsing("PLY file"):
-        loaded = load_ply(file, fix_texture=False, skip_materials=True)
-        if "metadata" not in loaded:  # no vertices
-            return np.empty((0, 3), np.float32)
-        vertex = loaded["metadata"]["_ply_raw"]["vertex"]
-        points = vertex["data"]
-        if isinstance(points, dict):  # ascii
-            points = record({name: points[name].reshape(-1) for name in vertex["properties"]})
-    if len(points) != vertex["length"]:
-        raise CloudError(f"holds {len(points):,} points, and its header says {vertex['length']:,}")
-    return points
+        form, elements = _read_header(file)
+        vertices = None
+        for name, count, properties in elements:
+            if count and any(kind == "list" for kind, *_ in properties):
+                if vertices is None:
+                    raise CloudError(
+                        f"has a list in its {name} element, before or among the vertices"
+                    )
+                return vertices  # A mesh's faces follow.
+            rows = _read_element(file, form, count, properties)
+            vertices = rows if name == "vertex" else vertices
+        if file.read(4096).strip():
+            raise CloudError("holds more than its header describes")
+    if vertices is None:
+        raise CloudError("has no vertex element")
+    return vertices
+
+
+def _read_element(file: BinaryIO, form: str, count: int, properties: list[list[str]]) -> np.ndarray:
+    dtype = np.dtype([(words[-1], _ORDERS[form] + _code(words[-2])) for words in properties])
+    check_size(count * dtype.itemsize)
+    if not count:
+        return np.empty(0, dtype)
+    if form == "ascii":
+        rows = np.loadtxt(islice(file, count), dtype, ndmin=1)
+    else:
+        rows = np.fromfile(file, dtype, count)
+    if len(rows) != count:
+        raise CloudError(f"is cut short: it holds {len(rows):,} of {count:,} rows")
+    return rows
+
+
+def _read_header(file: BinaryIO) -> tuple[str, list[_Element]]:
+    form = ""
+    elements: list[_Element] = []
+    if file.readline(8).strip() != b"ply":
+        raise CloudError("not a PLY file: it does not begin with ply")
+    while line := file.readline(65_536):
+        match line.decode(errors="replace").split():
+            case ["format", given, _]:
+                form = given
+            case ["element", name, count]:
+                elements.append((name, int(count), []))
+            case ["property", *words]:
+                elements[-1][2].append(words)
+            case ["end_header"] if form in _ORDERS:
+                return form, elements
+    raise CloudError("its PLY header has no known format, or no end")
+
+
+def _code(kind: str) -> str:
+    """Types also go by numpy's names, such as float32."""
+    return (
+        next((code for code, name in _TYPES.items() if name == kind), "") or np.dtype(kind).str[1:]
+    )
 
 
 def write_ply(path: Path, points: np.ndarray, as_text: bool) -> None:
-    """Not through trimesh, which would round the coordinates to float32."""
     columns = flattened(colour_as_channels(numeric(columns_of(points), "PLY")))
     for name, column in columns.items():
         if column.dtype.str[1:] not in _TYPES:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pc_enhance.cloud.layout import view
-from pc_enhance.errors import CloudError
-from pc_enhance.io.bags.model import BAG_SUFFIXES, Message, is_bag
+from pc_enhance.io.bags.model import Message
 from pc_enhance.io.blame import blaming
-from pc_enhance.io.files import SUFFIXES, clouds_in, read_points, visible
-from pc_enhance.io.kitti.drives import Drive, find_drives
+from pc_enhance.io.files import read_points
+from pc_enhance.io.inputs import find_inputs
+from pc_enhance.io.kitti.drives import Drive
 
 #: Reading on is cheaper than seeking while one message in this many is wanted.
 _SEEK_ABOVE = 8
@@ -127,24 +127,23 @@ def bag_frame(bag: Path, message: Message) -> Frame:
     return Frame(name, where, message.time_ns, read)
 
 
-def find_inputs(path: Path) -> tuple[list[Drive], list[Path]]:
-    """The sequences of point files, and the bags, that a path stands for."""
-    with blaming(path):
-        path.stat()
-        if is_bag(path):
-            return [], [path]
-        if not path.is_dir():
-            if path.suffix.lower() not in SUFFIXES:
-                endings = " ".join(SUFFIXES + BAG_SUFFIXES)
-                raise CloudError(
-                    f"not a point file or a bag: the name must end in one of {endings}"
-                )
-            return [Drive.around([path])], []
-        files, bags = clouds_in(path), list(filter(is_bag, visible(path)))
-        drives = [Drive.around(files)] if files else [] if bags else find_drives(path)
-        if not drives and not bags:
-            raise CloudError(f"holds no point files ({' '.join(SUFFIXES)}), bags or KITTI scans")
-        return drives, bags
+class Chain(Source):
+    """Several bags, such as the parts of a split ROS 1 recording."""
+
+    def __init__(self, bags: list[Path], topic: str | None) -> None:
+        super().__init__()
+        with ExitStack() as opening:
+            self._parts = [opening.enter_context(BagClouds(bag, topic)) for bag in bags]
+            self.push(opening.pop_all())
+
+    def __len__(self) -> int:
+        return sum(map(len, self._parts))
+
+    def frames(self, indices: Sequence[int]) -> Iterator[Frame]:
+        start = 0
+        for part in self._parts:
+            yield from part.frames([i - start for i in indices if 0 <= i - start < len(part)])
+            start += len(part)
 
 
 def open_source(path: Path, topic: str | None = None, columns: int | None = None) -> Source:
@@ -152,6 +151,4 @@ def open_source(path: Path, topic: str | None = None, columns: int | None = None
     drives, bags = find_inputs(path)
     if drives:
         return Files(drives, columns)
-    if len(bags) > 1:
-        raise CloudError(f"{path}: holds {len(bags)} bags; name one, such as {bags[0]}")
-    return BagClouds(bags[0], topic)
+    return Chain(bags, topic) if len(bags) > 1 else BagClouds(bags[0], topic)

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 from threading import Event
-from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
@@ -19,23 +18,14 @@ from pc_enhance.allocator import reuse_large_blocks
 from pc_enhance.config import PipelineConfig
 from pc_enhance.errors import ConfigError
 from pc_enhance.ros.cloud_node import CloudNode
+from pc_enhance.ros.signals import STOP_SIGNALS, stop_event
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 ENGINE_SETTINGS = {"model", "ratio", "steps", "precision"}
 
 
 def run_node(node_class: type[CloudNode]) -> int:
     reuse_large_blocks()
-    stopping = Event()
-
-    def stop(*_: Any) -> None:
-        # Under `ros2 launch`, one Ctrl-C can arrive twice. The second must not cut cleanup short.
-        for number in STOP_SIGNALS:
-            signal.signal(number, signal.SIG_IGN)
-        stopping.set()
-
-    for number in STOP_SIGNALS:
-        signal.signal(number, stop)
+    stopping = stop_event()
     # rclpy's own handlers would shut the context down in the middle of a frame.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = None

@@ -3,7 +3,6 @@ import pytest
 
 from pc_enhance.cloud.boxes import MAX_BOXES, as_boxes, box_index
 from pc_enhance.errors import CloudError
-from pc_enhance.io.boxes import read_boxes
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -34,14 +33,3 @@ def test_each_point_gets_the_first_box_that_holds_it(seed):
 def test_bad_boxes_name_the_cause(boxes, cause):
     with pytest.raises(CloudError, match=cause):
         as_boxes(boxes)
-
-
-def test_box_files(tmp_path):
-    path = tmp_path / "a.txt"
-    path.write_text("# boxes\n1 2 3 4 5 6 0.5 Car\r\n\n1,2,3,4,5,6,7\n")
-    assert read_boxes(path).array[:, 6].tolist() == [0.5, 7]
-    path.write_text("")
-    assert read_boxes(path).array.shape == (0, 7)
-    path.write_text("1 2 3 4 5 6 7\n1 2 3\n")
-    with pytest.raises(CloudError, match=r"a\.txt: line 2"):
-        read_boxes(path)

@@ -198,3 +198,20 @@ def start():
 
     with ExitStack() as stack:
         yield run
+
+
+@pytest.fixture
+def kitti_folder(tmp_path):
+    """Two labelled scans of a round room, with 64 beams in KITTI's order."""
+    azimuth, slope = np.meshgrid(np.linspace(0.01, 6.27, 400), np.linspace(0.05, -0.45, 64))
+    scan = np.stack([10 * np.cos(azimuth), 10 * np.sin(azimuth), 10 * slope, 0 * slope], -1)
+    calibration = "P2: 7 0 6 0 0 7 2 0 0 0 1 0\nTr: 0 -1 0 0 0 0 -1 0 1 0 0 0\n"
+    label = "Car 0 0 0 0 0 9 9 1.5 1.8 4 3 1.7 10 0\n"
+    for number in range(2):
+        content = {"velodyne/{}.bin": np.add(scan, [0, 0, 0, number]).astype("f4").tobytes()}
+        content |= {"calib/{}.txt": calibration.encode(), "label_2/{}.txt": label.encode()}
+        for name, data in content.items():
+            path = tmp_path / "kitti" / name.format(f"{number:06}")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+    return tmp_path / "kitti"

@@ -139,3 +139,18 @@ def test_the_rgbd_file_and_the_budget_and_boxes_arguments(launch, install):
     assert "unknown parameter" not in session.node.log
     pid = int(session.node.log.split("process started with pid [")[1].split("]")[0])
     assert "boxes:=objects" in Path(f"/proc/{pid}/cmdline").read_text()
+
+
+def test_kitti_replays_through_both_nodes(start, ros2, kitti_folder):
+    line = ros2("launch", "pc_enhance", "kitti.launch.py", "rviz:=false", "threads:=1")
+    session = start(command=lambda _: [*line, f"path:={kitti_folder}"], output="/points_dense")
+    completed = []
+    session.probe.listen("/points_complete", completed.append)
+    session.wait(lambda: completed and any(cloud.width for cloud in session.generated.values()))
+    assert completed[0].width >= 16 * 400 and completed[0].header.frame_id == "velodyne"
+    listeners = session.probe.node.get_subscriptions_info_by_topic("/boxes")
+    assert {listener.node_name for listener in listeners} == {"complete"}
+    assert session.node.stop() == 0 and session.node.log.count("finished cleanly") == 3
+
+    failed = start(command=lambda _: [*line, "path:=absent"])
+    assert failed.exit_status() != 0 and "absent: No such file" in failed.node.log

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
+METADATA = "metadata.yaml"
 TF_TYPE = "tf2_msgs/msg/TFMessage"
 #: ROS 2's, by their files' extension.
 STORAGES = {".mcap": "mcap", ".db3": "sqlite3"}
@@ -43,6 +44,6 @@ class Recording(Protocol):
 def is_bag(path: Path) -> bool:
     if not path.is_dir():
         return path.suffix.lower() in BAG_SUFFIXES
-    return (path / "metadata.yaml").is_file() and any(
+    return (path / METADATA).is_file() and any(
         suffix in STORAGES for file in path.iterdir() for suffix in file.suffixes
     )

@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from typing import Any, BinaryIO
 
 from mcap.reader import make_reader
-from rosbags.convert.converter import LATCH, STATIC_MSGTYPE_RENAMES, generate_message_converter
+from rosbags.convert.converter import STATIC_MSGTYPE_RENAMES, generate_message_converter
 from rosbags.interfaces import (
     Connection,
     ConnectionExtRosbag1,
@@ -18,7 +18,7 @@ from rosbags.typesys.msg import normalize_msgtype
 
 from pc_enhance.errors import CloudError
 from pc_enhance.io.bags.model import Topic
-from pc_enhance.io.bags.types import standard_types
+from pc_enhance.io.bags.types import LATCHED, standard_types
 
 Converter = Callable[[bytes | memoryview], bytes | memoryview]
 
@@ -42,7 +42,7 @@ def as_ros2(connection: Connection) -> tuple[Topic, Converter]:
         connection.msgcount,
         new.generate_msgdef(name, ros_version=2)[0],
         new.hash_rihs01(name),
-        tuple(LATCH) if getattr(connection.ext, "latching", 0) else (),
+        LATCHED if getattr(connection.ext, "latching", 0) else (),
     )
     return topic, convert
 

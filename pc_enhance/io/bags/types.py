@@ -3,9 +3,12 @@
 from functools import cache
 from typing import Any
 
-from rosbags.convert.converter import default_message
+from rosbags.convert.converter import LATCH, default_message
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
+
+#: The QoS of a topic whose last message reaches late subscribers too.
+LATCHED = tuple(LATCH)
 
 
 @cache
@@ -26,10 +29,6 @@ def blank(type_name: str) -> Any:
 def header(stamp_ns: int, frame_id: str) -> Any:
     stamp = build("builtin_interfaces/Time", *divmod(stamp_ns, 10**9))
     return build("std_msgs/Header", stamp, frame_id)
-
-
-def stamp_of(header: Any) -> int:
-    return header.stamp.sec * 10**9 + header.stamp.nanosec
 
 
 def serialize(message: Any) -> memoryview:

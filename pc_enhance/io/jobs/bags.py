@@ -12,18 +12,19 @@ import numpy as np
 from tqdm import tqdm
 
 from pc_enhance.cloud.layout import view
+from pc_enhance.cloud.records import measured
 from pc_enhance.errors import CloudError
 from pc_enhance.io.bags.clouds import cloud_like, cloud_topics, decode_cloud
-from pc_enhance.io.bags.model import Message, Recording
-from pc_enhance.io.bags.reader import Bag
+from pc_enhance.io.bags.model import Message
 from pc_enhance.io.bags.types import serialize
 from pc_enhance.io.bags.writer import write_bag
 from pc_enhance.io.blame import blaming
 from pc_enhance.io.files import write_points
 from pc_enhance.io.jobs.plan import BagJob, ExtractJob
-from pc_enhance.io.jobs.worker import Worker
+from pc_enhance.io.jobs.worker import Outcome, Worker
 from pc_enhance.io.kitti.drives import Drive
 from pc_enhance.io.kitti.labels import Boxes
+from pc_enhance.io.recordings import open_recording
 from pc_enhance.io.sources import Frame, bag_frame
 
 #: A long bag would otherwise repeat one fault thousands of times.
@@ -38,17 +39,18 @@ class BagRun(ExitStack):
         super().__init__()
         self._worker, self._source = worker, source
         self._scans: dict[int, Path] = {}
+        self._recorded: Any = None
         self._counts: Counter[str] = Counter()
 
     def __enter__(self) -> "BagRun":
-        self._recording: Recording
-        if isinstance(self._source, Drive):
-            from pc_enhance.io.kitti.recording import DriveRecording
-
-            self._recording = DriveRecording(self._source, self._worker.columns)
-            self._scans = dict(zip(self._source.stamps_ns(), self._source.scans, strict=True))
-        else:
-            self._recording = self.enter_context(Bag(self._source))
+        worker, source = self._worker, self._source
+        with ExitStack() as opening:
+            self._recording = opening.enter_context(open_recording(source, worker.columns))
+            if isinstance(source, Drive):
+                self._scans = dict(zip(source.stamps_ns(), source.scans, strict=True))
+            elif worker.recorded_boxes:
+                self._recorded = opening.enter_context(worker.recorded_boxes(source))
+            self.push(opening.pop_all())
         self.callback(self._summarize)
         return self
 
@@ -111,7 +113,11 @@ class BagRun(ExitStack):
             with blaming(frame.where):
                 cloud = decode_cloud(message.data)
                 points = view(cloud)
-            points, reason = self._worker.apply(points, self._boxes(frame, cloud), frame.where)
+                boxes = self._boxes(frame, cloud)
+            if self._recorded and not boxes:
+                points, reason = Outcome(measured(points), "no boxes have its stamp")
+            else:
+                points, reason = self._worker.apply(points, boxes, frame.where)
         except CloudError as error:
             self._worker.failures += 1
             self._report("could not be used", str(error))
@@ -121,6 +127,8 @@ class BagRun(ExitStack):
         return cloud, points
 
     def _boxes(self, frame: Frame, cloud: Any) -> Boxes | None:
+        if self._recorded:
+            return self._recorded.of(frame.stamp_ns, cloud.header)
         if not self._worker.boxes:
             return None
         return self._worker.boxes.of(self._scans.get(frame.stamp_ns, Path(f"{frame.name}.bin")))

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from pc_enhance.errors import CloudError
 from pc_enhance.io.bags.model import STORAGES
 from pc_enhance.io.blame import blaming
-from pc_enhance.io.files import SUFFIXES, format_of
+from pc_enhance.io.files import SUFFIXES, format_of, visible
+from pc_enhance.io.inputs import find_inputs
 from pc_enhance.io.kitti.drives import Drive
-from pc_enhance.io.sources import find_inputs
 
 _KITTI_LEVELS = ("velodyne", "velodyne_points", "data")
 
@@ -106,7 +106,7 @@ def inputs_of(job: Job) -> list[Path]:
 
 
 def files_at(path: Path) -> list[Path]:
-    return sorted(path.iterdir()) if path.is_dir() else [path]
+    return visible(path) if path.is_dir() else [path]
 
 
 def check_not_overwritten(inputs: Iterable[Path], jobs: Iterable[Job]) -> None:

@@ -9,6 +9,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from pc_enhance.errors import CloudError
 from pc_enhance.io.atomic import remove_leftovers
+from pc_enhance.io.bags.model import METADATA
 from pc_enhance.io.jobs.journal import Journal, versions
 from pc_enhance.io.jobs.plan import BagJob, ExtractJob, FileJob, Job, files_at, inputs_of
 from pc_enhance.io.jobs.worker import Worker
@@ -61,6 +62,7 @@ class Runner:
         # A recording may be someone's only copy.
         if target.exists() and files_at(target) and not self._journal.has(target):
             raise CloudError(f"{target}: exists, and is not an earlier output: remove it first")
+        remove_leftovers(target, lambda path: path.name == METADATA)
         with BagRun(job.source, self._worker) as run:
             run.to_bag(job)
         self._journal.add(target, recipe if failures == self._worker.failures else "faulty")

@@ -2,11 +2,14 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from pc_enhance.io.binary import standard_width
 from pc_enhance.io.blame import blaming
 from pc_enhance.io.boxes import BoxFiles
 from pc_enhance.io.files import is_text, read_points, write_points
@@ -31,6 +34,8 @@ class Worker:
     #: None copies each cloud as it is.
     step: Step | None
     boxes: BoxFiles | None = None
+    #: Opens a bag's topic of boxes.
+    recorded_boxes: Callable[[Path], AbstractContextManager[Any]] | None = None
     topics: Sequence[str] = ()
     output_topic: str | None = None
     columns: int | None = None
@@ -45,6 +50,7 @@ class Worker:
         boxes = self.boxes.of(job.source) if self.boxes else None
         points, reason = self.apply(points, boxes, str(job.source))
         keep = self.keeps_columns and (is_text(job.source) or job.source.suffix.lower() == ".bin")
+        keep &= standard_width(job.target) <= standard_width(job.source)
         write_points(job.target, points, job.source, self.encoding, keep)
         if reason:
             _log.warning("%s: passed through: %s", job.source, reason)

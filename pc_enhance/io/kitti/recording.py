@@ -5,24 +5,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags.convert.converter import LATCH
 
 from pc_enhance.cloud.records import AXES
 from pc_enhance.io.bags.clouds import cloud_message
 from pc_enhance.io.bags.geometry import boxes_message, transform_message
 from pc_enhance.io.bags.model import CLOUD_TYPE, TF_TYPE, Message, Topic
-from pc_enhance.io.bags.types import header, serialize
+from pc_enhance.io.bags.types import LATCHED, header, serialize
 from pc_enhance.io.blame import blaming
 from pc_enhance.io.boxes import BoxFiles
-from pc_enhance.io.fields import columns_of, record
+from pc_enhance.io.fields import FLOAT32_REACH, columns_of, record
 from pc_enhance.io.files import is_text, read_points
 from pc_enhance.io.kitti.drives import Drive
 from pc_enhance.io.kitti.poses import lidar_in_vehicle, vehicle_in_map
 
 MAP, VEHICLE, LIDAR = "map", "base_link", "velodyne"
 POINTS, BOXES = "/points", "/boxes"
-#: Up to here, in metres, float32 keeps a tenth of a millimetre.
-_FLOAT32_REACH = 2048
 
 
 class DriveRecording:
@@ -35,7 +32,7 @@ class DriveRecording:
         self._labels = BoxFiles(drive.labels) if drive.labels else None
         count = len(drive.scans)
         topics = [
-            Topic("/tf_static", TF_TYPE, 1, qos=tuple(LATCH)),
+            Topic("/tf_static", TF_TYPE, 1, qos=LATCHED),
             Topic("/tf", TF_TYPE, count * (self._poses is not None)),
             Topic(BOXES, "visualization_msgs/msg/MarkerArray", count * bool(self._labels)),
             Topic(POINTS, CLOUD_TYPE, count),
@@ -69,7 +66,7 @@ class DriveRecording:
         if not is_text(scan):
             return points
         columns = columns_of(points)
-        if any((np.abs(columns[axis]) > _FLOAT32_REACH).any() for axis in AXES):
+        if any((np.abs(columns[axis]) > FLOAT32_REACH).any() for axis in AXES):
             return points
         narrowed = columns.keys() & {*AXES, "intensity"}
         return record(
