@@ -59,13 +59,10 @@ class CloudNode(LifecycleNode):
         self._supervisor: Supervisor | None = None
         self._stream: Stream | None = None
         self._answered = self.create_guard_condition(self._advance)
-        # Humble has no callback for after a parameter is set. This one runs on the next spin.
-        changed = self.create_guard_condition(self._use_parameters)
         self.parameters = Parameters(
             self,
             [self.pipeline_config, self.node_config],
             is_configured=lambda: self._supervisor is not None,
-            on_change=changed.trigger,
         )
         for output in ("output", "output/generated"):
             if (topic := self.resolve_topic_name("input")) == self.resolve_topic_name(output):
@@ -122,6 +119,11 @@ class CloudNode(LifecycleNode):
 
     on_shutdown = on_error = on_cleanup
 
+    def follow_parameters(self) -> None:
+        """Call this after each spin: Humble has no callback for after a parameter is set."""
+        if self.parameters.have_changed:
+            self._use_parameters()
+
     def destroy_node(self) -> Any:
         self._release()
         return super().destroy_node()
@@ -138,6 +140,7 @@ class CloudNode(LifecycleNode):
         self._supervisor = None
 
     def _use_parameters(self) -> None:
+        self.parameters.have_changed = False
         config = self.parameters.settings(self.node_config)
         pipeline = self.parameters.settings(self.pipeline_config)
         if self._supervisor:

@@ -70,6 +70,7 @@ def _spin(node: CloudNode, stopping: Event) -> int:
     while not stopping.is_set():
         try:
             executor.spin_once()  # The node's timers keep each wait short.
+            node.follow_parameters()
         except rclpy_implementation.RCLError as error:
             # Before Kilted, a request for an impossible lifecycle transition raises this.
             node.get_logger().error(str(error), throttle_duration_sec=1.0)
