@@ -16,6 +16,7 @@ COMMANDS = (
     "complete",
     "convert",
     "eval",
+    "view",
     "train",
     "bench",
     "export",

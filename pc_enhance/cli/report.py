@@ -1,9 +1,10 @@
 """Printing and saving figures."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from pc_enhance.evaluation.tables import figure_table
 from pc_enhance.io.atomic import replacing
 
 
@@ -14,6 +15,10 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     for first, *rest in (header, rule, *rows):
         cells = [first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]
         print(f"| {' | '.join(cells)} |")
+
+
+def print_figures(title: str, rows: Mapping[str, Mapping[str, float]]) -> None:
+    print_table(*figure_table(title, rows))
 
 
 def save_json(path: Path | None, figures: object) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -23,7 +24,10 @@ from pc_enhance.models.pufm.lidar_inputs import (
 )
 from pc_enhance.models.pufm.midpoints import midpoints
 from pc_enhance.models.pufm.surface_flow import Measured
+from pc_enhance.pipelines.beam_search import Found
 from pc_enhance.pipelines.between_beams import BetweenBeams
+from pc_enhance.pipelines.cores import conduct
+from pc_enhance.pipelines.recognition import Look
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stopwatch import Stopwatch
 
@@ -58,15 +62,30 @@ class Interpolation(Graph):
 
 
 def interpolation(ratio: int, largest_step: float = math.inf) -> Method:
-    backend = CpuBackend(Interpolation(ratio, largest_step), False)
-    between = BetweenBeams(backend, UpsampleConfig.checked(ratio=ratio))
+    return between_beams(Interpolation(ratio, largest_step), ratio)
+
+
+def between_beams(graph: Graph, ratio: int) -> Method:
+    """`lidar`'s pipeline around any graph with its inputs and outputs, in float32 on the CPU."""
+    between = _pipeline(graph, ratio)
 
     def densify(points: np.ndarray) -> np.ndarray:
-        cloud = SensorCloud.of(points)
-        new = between(cloud, Stopwatch())
-        return np.hstack([cloud.values[:3], *([new.xyz] if new else [])]).T
+        cloud, watch = SensorCloud.of(points), Stopwatch()
+        found = between.find(Look(cloud), True, watch)
+        new = [found.cloud.in_frame(between.densify(found, None, watch).xyz)] if found else []
+        return np.hstack([cloud.values[:3], *new]).T
 
-    return densify
+    return lambda points: conduct(CpuBackend.device, partial(densify, points))
+
+
+def find_beams(cloud: SensorCloud) -> Found | None:
+    """As `lidar` does, which estimates the sensor's pose where the frame is not its own."""
+    between = _pipeline(Interpolation(2, math.inf), 2)
+    return conduct(CpuBackend.device, partial(between.find, Look(cloud), True, Stopwatch()))
+
+
+def _pipeline(graph: Graph, ratio: int) -> BetweenBeams:
+    return BetweenBeams(CpuBackend(graph, False), UpsampleConfig.checked(ratio=ratio))
 
 
 def neighbour_midpoints(ratio: int) -> Method:

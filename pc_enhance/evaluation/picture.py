@@ -1,54 +1,95 @@
-"""A before-and-after picture."""
+"""Pictures of clouds: before and after, or any layers of coloured points."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
+from pc_enhance.evaluation.camera import Camera
 from pc_enhance.io.atomic import replacing
 
-_BACKGROUND, _MEASURED = "#10141a", "#ffffff"
-#: A camera behind and above the sensor, looking along x.
-_EYE, _PITCH = np.array([-7.0, 0.0, 4.5]), np.radians(19)
+BACKGROUND, MEASURED = "#10141a", "#ffffff"
 _HALF_WIDTH, _HALF_HEIGHT = 0.56, 0.36
+
+
+class Layer(NamedTuple):
+    xyz: np.ndarray
+    #: One colour, or (N, 3) from 0 to 1.
+    colour: str | np.ndarray = MEASURED
+    size: float = 1.0
+
+
+#: A title, and layers from the lowest.
+Panel = tuple[str, Sequence[Layer]]
+
+
+def by_height(xyz: np.ndarray, measured_xyz: np.ndarray, camera: Camera) -> np.ndarray:
+    """Colours (N, 3) over the heights of the measured points."""
+    heights = measured_xyz @ camera.up if len(measured_xyz) else np.zeros(1)
+    low, high = np.percentile(heights, [5, 99])
+    share = (xyz @ camera.up - low) / (high - low or 1)
+    return colormaps["turbo"](0.16 + 0.74 * share.clip(-0.1, 1.1))[:, :3]
+
+
+def before_after(measured_xyz: np.ndarray, new_xyz: np.ndarray, camera: Camera) -> list[Panel]:
+    """Measured points in white, and generated ones coloured by height."""
+    measured, new = Layer(measured_xyz), Layer(new_xyz, by_height(new_xyz, measured_xyz, camera))
+    return [
+        (f"measured: {len(measured_xyz):,} points", [measured]),
+        (f"densified: {len(measured_xyz) + len(new_xyz):,} points", [new, measured]),
+    ]
+
+
+class Shown(NamedTuple):
+    name: str
+    measured: np.ndarray  # (N, 3)
+    generated: np.ndarray
+    #: Why no model ran.
+    reason: str | None
+
+    def save(self, path: Path) -> None:
+        """Before and after; or, if nothing was generated, the measured points by height."""
+        camera = Camera.facing(self.measured)
+        panels = before_after(self.measured, self.generated, camera)
+        if not len(self.generated):
+            colours = by_height(self.measured, self.measured, camera)
+            panels = [(panels[0][0], [Layer(self.measured, colours)])]
+        with replacing(path) as partial:
+            draw(panels, camera).savefig(partial)
 
 
 def save_before_after(
     measured_xyz: np.ndarray, generated_xyz: np.ndarray, path: Path | str
 ) -> None:
-    """Two views of one scan: measured points in white, and generated ones coloured by height."""
-    figure = Figure((16, 8 * _HALF_HEIGHT / _HALF_WIDTH), facecolor=_BACKGROUND)
-    titles = (
-        f"measured: {len(measured_xyz):,} points",
-        f"densified: {len(measured_xyz) + len(generated_xyz):,} points",
-    )
-    floor = np.percentile(measured_xyz[:, 2], 10) if len(measured_xyz) else 0.0
-    for side, title in enumerate(titles):
-        axes = figure.add_axes((0.503 * side, 0, 0.497, 1))
-        if side:
-            u, v, z = _project(generated_xyz)
-            axes.scatter(u, v, 1.5, z, cmap="turbo", vmin=floor - 0.7, vmax=floor + 3.3, lw=0)
-        u, v, _ = _project(measured_xyz)
-        axes.scatter(u, v, 1.5, _MEASURED, lw=0)
+    Shown("", measured_xyz, generated_xyz, None).save(Path(path))
+
+
+def draw(panels: Sequence[Panel], camera: Camera) -> Figure:
+    """Side by side."""
+    count = len(panels)
+    figure = Figure((8 * count, 8 * _HALF_HEIGHT / _HALF_WIDTH), 110, facecolor=BACKGROUND)
+    for place, (title, layers) in enumerate(panels):
+        axes = figure.add_axes(((place + 0.008) / count, 0, 0.984 / count, 1))
+        seen = [_in_view(layer, camera) for layer in layers]
+        # The more points the top layer has, the smaller the dots, or it would hide the rest.
+        area = np.clip(11_000 / max(len(seen[-1][0]), 1), 0.35, 4)
+        for layer, (u, v, colours) in zip(layers, seen, strict=True):
+            axes.scatter(u, v, layer.size * area, colours, lw=0)
         axes.set(xlim=(-_HALF_WIDTH, _HALF_WIDTH), ylim=(-_HALF_HEIGHT, _HALF_HEIGHT))
-        axes.text(
-            0.02,
-            0.94,
-            title,
-            color=_MEASURED,
-            size=17,
-            transform=axes.transAxes,
-            backgroundcolor=_BACKGROUND,
-        )
+        style = {"color": MEASURED, "size": 17, "backgroundcolor": BACKGROUND}
+        axes.text(0.02, 0.94, title, style, transform=axes.transAxes)
         axes.axis("off")
-    with replacing(Path(path)) as partial:
-        figure.savefig(partial, dpi=110)
+    return figure
 
 
-def _project(xyz: np.ndarray) -> np.ndarray:
-    """Image x and y, and height, of the points in front of the sensor, farthest first."""
-    xyz = xyz[xyz[:, 0] > 0]
-    xyz = xyz[np.argsort(-xyz[:, 0])]
-    x, y, z = (xyz - _EYE).T
-    ahead = np.maximum(x * np.cos(_PITCH) - z * np.sin(_PITCH), 1e-3)
-    return np.stack([-y / ahead, (x * np.sin(_PITCH) + z * np.cos(_PITCH)) / ahead, xyz[:, 2]])
+def _in_view(layer: Layer, camera: Camera) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Image x and y, and colours, farthest first."""
+    u, v, depth = camera.project(layer.xyz)
+    seen = (depth > camera.near) & (np.abs(u) < _HALF_WIDTH) & (np.abs(v) < _HALF_HEIGHT)
+    rows = np.flatnonzero(seen)[np.argsort(-depth[seen])]
+    colour = layer.colour
+    return u[rows], v[rows], np.array([to_rgb(colour)]) if isinstance(colour, str) else colour[rows]

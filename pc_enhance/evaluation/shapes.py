@@ -1,5 +1,6 @@
 """Test cases for clouds without beams: a sparse shape, dense samples of it, perhaps its mesh."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,8 +11,11 @@ from pc_enhance.cloud.records import xyz_of
 from pc_enhance.errors import CloudError
 from pc_enhance.evaluation import shape_metrics
 from pc_enhance.evaluation.cases import read_truth
+from pc_enhance.io.blame import blaming
 from pc_enhance.io.files import point_files, read_points
 from pc_enhance.io.meshes import MESH_SUFFIXES, read_mesh, sample_evenly
+from pc_enhance.pipelines.recognition import why_degenerate
+from pc_enhance.pipelines.sensor_cloud import SensorCloud
 
 if TYPE_CHECKING:
     from trimesh import Trimesh
@@ -27,6 +31,14 @@ class Shape(NamedTuple):
     dense: np.ndarray
     mesh: "Trimesh | None"
     paper: bool = False
+
+    @staticmethod
+    def of(name: str, cloud: SensorCloud, ratio: int) -> "Shape":
+        """Keep one point in `ratio`, at random."""
+        if reason := why_degenerate(cloud):
+            raise CloudError(reason)
+        dense = np.random.default_rng(0).permutation(cloud.values[:3].T.astype(float))
+        return Shape(name, dense[: len(dense) // ratio], dense, None)
 
     def score(self, output: np.ndarray) -> dict[str, float]:
         return shape_metrics.score(self.given, output, self.dense, self.mesh, self.paper)
@@ -86,4 +98,12 @@ def _only_folder(path: Path, pattern: str) -> Path:
 
 def _meshes_in(path: Path) -> list[Path]:
     files = sorted(path.iterdir()) if path.is_dir() else [path]
-    return [file for file in files if file.suffix.lower() in MESH_SUFFIXES]
+    return [file for file in files if _is_mesh(file)]
+
+
+def _is_mesh(file: Path) -> bool:
+    if file.suffix.lower() != ".ply":
+        return file.suffix.lower() in MESH_SUFFIXES
+    with blaming(file), file.open("rb") as stream:
+        header = stream.read(65_536).partition(b"end_header")[0]
+    return re.search(rb"element\s+face\s+[1-9]", header) is not None

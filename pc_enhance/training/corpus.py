@@ -1,7 +1,7 @@
 """The full scans that a run trains on, and each round's batches from them."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +9,10 @@ import torch
 from tqdm import tqdm
 
 from pc_enhance.errors import CloudError
-from pc_enhance.training.recipe import LidarRecipe, ScanSource
+from pc_enhance.io.files import read_points
+from pc_enhance.training.recipe import LidarRecipe
 from pc_enhance.training.shadow import shadowed
-from pc_enhance.training.sources import draw_source, matching, props, read_scan
+from pc_enhance.training.sources import ScanSource, draw_source, matching, props
 from pc_enhance.training.withheld import DenseScan, Examples, augment, withhold
 
 _log = logging.getLogger(__name__)
@@ -31,20 +32,12 @@ class Corpus:
 
     def batches(self, rng: np.random.Generator) -> list[Examples]:
         """One round, shuffled. The columns of a batch share a ratio."""
-        recipe, batches = self._recipe, []
-        for ratio, share in recipe.ratios.items():
-            drawn = [self._draw(ratio, rng) for _ in range(round(share * recipe.scans_per_round))]
-            if found := [examples for examples in drawn if examples]:
-                pool = Examples(*map(torch.cat, zip(*found, strict=True)))
-                order = torch.from_numpy(rng.permutation(len(pool.known)))
-                whole = [rows for rows in order.split(recipe.batch) if len(rows) == recipe.batch]
-                batches += [pool.at(rows) for rows in whole]
-        if not batches:
-            raise CloudError(
-                f"a round gave no batch of {recipe.batch} columns: the scans need at least three "
-                "times the ratio in beams; or raise scans_per_round"
-            )
-        return [batches[index] for index in rng.permutation(len(batches))]
+        recipe = self._recipe
+        drawn = (
+            [self._draw(ratio, rng) for _ in range(round(share * recipe.scans_per_round))]
+            for ratio, share in recipe.ratios.items()
+        )
+        return shuffled_batches(drawn, recipe.batch, rng)
 
     def _draw(self, ratio: int, rng: np.random.Generator) -> Examples | None:
         number = draw_source(self._recipe.sources, rng)
@@ -58,9 +51,27 @@ class Corpus:
         return augment(examples, reshape, rng) if examples else None
 
 
+def shuffled_batches(
+    groups: Iterable[list[Examples | None]], size: int, rng: np.random.Generator
+) -> list[Examples]:
+    """Each batch mixes the columns of one group."""
+    batches = []
+    for group in groups:
+        if found := [examples for examples in group if examples]:
+            pool = Examples(*map(torch.cat, zip(*found, strict=True)))
+            order = torch.from_numpy(rng.permutation(len(pool.known)))
+            batches += [pool.at(rows) for rows in order.split(size) if len(rows) == size]
+    if not batches:
+        raise CloudError(
+            f"a round gave no batch of {size} columns: the scans need at least three "
+            "times the ratio in beams; or raise scans_per_round"
+        )
+    return [batches[index] for index in rng.permutation(len(batches))]
+
+
 def _read(paths: list[Path]) -> Iterator[DenseScan]:
     for path in tqdm(paths, "reading", unit="scan", disable=None):
-        if scan := DenseScan.of(read_scan(path)):
+        if scan := DenseScan.of(read_points(path)):
             yield scan
         else:
             _log.warning("%s: no beams found, so it is left out", path)

@@ -9,6 +9,8 @@ from pc_enhance.training.recipe import Recipe
 
 #: Shares of the run over which the learning rate rises, and falls to zero.
 _WARM_UP, _COOL_DOWN = 0.005, 0.8
+#: The exponential schedule: by this factor in so many rounds, down to a share of the first rate.
+_DECAY, _DECAY_ROUNDS, _FLOOR = 0.9, 20, 0.02
 
 
 def build_optimizers(net: nn.Module, recipe: Recipe) -> list[Optimizer]:
@@ -29,5 +31,7 @@ def build_optimizers(net: nn.Module, recipe: Recipe) -> list[Optimizer]:
 
 
 def learning_rate(recipe: Recipe, rounds_done: float) -> float:
+    if recipe.schedule == "exponential":
+        return recipe.learning_rate * max(_DECAY ** (int(rounds_done) / _DECAY_ROUNDS), _FLOOR)
     progress = rounds_done / recipe.rounds
     return recipe.learning_rate * min(progress / _WARM_UP, 1, (1 - progress) / _COOL_DOWN)

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from pc_enhance.cloud.records import xyz_of
+from pc_enhance.cloud.records import as_records, xyz_of
 from pc_enhance.errors import CloudError
 from pc_enhance.io.depth import read_depth
+from pc_enhance.io.files import read_points
 from pc_enhance.io.meshes import MESH_SUFFIXES, read_mesh, sample_evenly
 from pc_enhance.training.patch_files import PatchFile
-from pc_enhance.training.recipe import PatchRecipe, PatchSource
-from pc_enhance.training.sources import draw_source, matching, props, read_scan
+from pc_enhance.training.recipe import PatchRecipe
+from pc_enhance.training.sources import PatchSource, draw_source, matching, props
 from pc_enhance.training.surfaces import DenseSurface, Patches
 
 _POINTS_PER_MESH = 24_000
@@ -58,7 +59,7 @@ def _read(paths: list[Path], source: PatchSource, rng: np.random.Generator) -> I
             seed = int(rng.integers(2**31))
             yield DenseSurface(*sample_evenly(read_mesh(path), _POINTS_PER_MESH, seed))
         else:
-            xyz = read_depth(path) if suffix == ".png" else xyz_of(read_scan(path))
+            xyz = read_depth(path) if suffix == ".png" else xyz_of(as_records(read_points(path)))
             yield DenseSurface.of_sensor(xyz, rng)
 
 

@@ -8,7 +8,7 @@ import torch
 from scipy.spatial.transform import Rotation
 
 from pc_enhance.errors import CloudError, ConfigError
-from pc_enhance.io.files import blaming
+from pc_enhance.io.blame import blaming
 from pc_enhance.models.pufm.patches import unit_sphere
 from pc_enhance.models.pufm.unet import PATCH, RATIO
 from pc_enhance.training.surfaces import UNCUT, Patches

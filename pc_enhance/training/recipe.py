@@ -1,54 +1,21 @@
 """A training run's configuration."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from pc_enhance.config import MAX_RATIO, LidarRatio, Settings
 from pc_enhance.errors import ConfigError
-from pc_enhance.models.pointcformer.config import PointCFormerConfig, VehicleConfig
+from pc_enhance.models.pointcformer.config import SHAPENET_55, PointCFormerConfig, VehicleConfig
 from pc_enhance.models.pufm.lidar import LidarConfig
 from pc_enhance.models.pufm.surface import SurfaceConfig
 from pc_enhance.models.pufm.unet import PATCH, RATIO, PufmConfig
 from pc_enhance.training.alignment import Alignment
+from pc_enhance.training.sources import PatchSource, ScanSource, Source
 
 _SHIPPED = Path(__file__).with_name("configs")
-
-
-class Source(Settings):
-    """Dense clouds to learn from: files, or simulated ones."""
-
-    #: Patterns under the data root.
-    files: tuple[str, ...] = ()
-    #: How many scans to simulate, and the folders of meshes, if any, to furnish them with.
-    simulate: int = Field(default=0, ge=0, le=10_000)
-    road_users: str | None = None
-    objects: str | None = None
-    #: How often it is drawn, against the other sources.
-    weight: float = Field(default=1.0, gt=0, allow_inf_nan=False)
-
-    @model_validator(mode="after")
-    def _is_one_kind(self) -> "Source":
-        if bool(self.files) == bool(self.simulate):
-            raise ValueError("give either files or simulate")
-        return self
-
-
-class ScanSource(Source):
-    #: The share of its examples that are thinned further and rescaled, to look like other sensors.
-    reshape: float = Field(default=0.0, ge=0, le=1)
-    #: The share of those that also get the blind zone of a vehicle's roof.
-    shadow: float = Field(default=0.0, ge=0, le=1)
-
-
-class PatchSource(Source):
-    """Its files are meshes, depth images, point files, or the .h5 patches of PU-GAN and PU1K."""
-
-    sensor: Literal["depth_camera", "lidar"] = "depth_camera"
-    #: Take an .h5 file's own sparse patches, where the paper draws them from the dense ones.
-    stored_input: bool = False
 
 
 class Recipe(Settings):
@@ -62,6 +29,10 @@ class Recipe(Settings):
     optimizer: Literal["muon", "adam"] = "muon"
     learning_rate: float = Field(default=0.004, gt=0, lt=1)
     weight_decay: float = Field(default=0.02, ge=0, lt=1)
+    #: linear falls to zero at the end of the run. exponential is PointCFormer's.
+    schedule: Literal["linear", "exponential"] = "linear"
+    #: The longest gradient.
+    clip_norm: float = Field(default=1.0, gt=0)
 
 
 class LidarRecipe(Recipe):
@@ -148,11 +119,43 @@ class VehicleRecipe(CompletionRecipe):
     learning_rate: float = Field(default=0.002, gt=0, lt=1)
 
 
+class PointCFormerRecipe(CompletionRecipe):
+    """The defaults are the paper's. A round is an epoch."""
+
+    model: Literal["pointcformer"] = "pointcformer"
+    dataset: Literal["pcn", "shapenet"]
+    #: Under the data root: PCN's folder, or that of ShapeNet's train.txt.
+    folder: str = "."
+    #: Synsets to train on. Empty: all.
+    categories: tuple[str, ...] = ()
+    #: Thin the inputs ever further, to those of a LiDAR.
+    sparse_inputs: bool = False
+    validate_every: int = Field(default=10, ge=1)
+    rounds: int = Field(default=600, ge=1)
+    optimizer: Literal["muon", "adam"] = "adam"
+    learning_rate: float = Field(default=1e-4, gt=0, lt=1)
+    weight_decay: float = Field(default=5e-4, ge=0, lt=1)
+    schedule: Literal["linear", "exponential"] = "exponential"
+    clip_norm: float = Field(default=10.0, gt=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sized_for_its_data(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {"network": SHAPENET_55, **values} if values.get("dataset") == "shapenet" else values
+
+    @model_validator(mode="after")
+    def _has_no_context(self) -> "PointCFormerRecipe":
+        if self.network.context:
+            raise ValueError("network.context must be 0, since these data sets give none")
+        return self
+
+
 RECIPES: dict[str, type[Recipe]] = {
     "lidar": LidarRecipe,
     "surface": SurfaceRecipe,
     "pufm": PufmRecipe,
     "vehicle": VehicleRecipe,
+    "pointcformer": PointCFormerRecipe,
 }
 
 

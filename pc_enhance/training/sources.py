@@ -1,13 +1,48 @@
-"""Finding and reading the files that a recipe's sources name."""
+"""A recipe's sources of clouds, and the files that they name."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
+from pydantic import Field, model_validator
 
+from pc_enhance.config import Settings
 from pc_enhance.errors import ConfigError
-from pc_enhance.io.files import read_points
-from pc_enhance.training.recipe import Source
+
+
+class Source(Settings):
+    """Dense clouds to learn from: files, or simulated ones."""
+
+    #: Patterns under the data root.
+    files: tuple[str, ...] = ()
+    #: How many scans to simulate, and the folders of meshes, if any, to furnish them with.
+    simulate: int = Field(default=0, ge=0, le=10_000)
+    road_users: str | None = None
+    objects: str | None = None
+    #: How often it is drawn, against the other sources.
+    weight: float = Field(default=1.0, gt=0, allow_inf_nan=False)
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> "Source":
+        if bool(self.files) == bool(self.simulate):
+            raise ValueError("give either files or simulate")
+        return self
+
+
+class ScanSource(Source):
+    #: The share of its examples that are thinned further and rescaled, to look like other sensors.
+    reshape: float = Field(default=0.0, ge=0, le=1)
+    #: The share of those that also get the blind zone of a vehicle's roof.
+    shadow: float = Field(default=0.0, ge=0, le=1)
+
+
+class PatchSource(Source):
+    """Its files are meshes, depth images, point files, or the .h5 patches of PU-GAN and PU1K."""
+
+    sensor: Literal["depth_camera", "lidar"] = "depth_camera"
+    #: Take an .h5 file's own sparse patches, where the paper draws them from the dense ones.
+    stored_input: bool = False
 
 
 def matching(root: Path, patterns: tuple[str, ...]) -> list[Path]:
@@ -19,14 +54,6 @@ def matching(root: Path, patterns: tuple[str, ...]) -> list[Path]:
             raise ConfigError(f"{root / pattern}: no such files; --data-root sets the folder")
         files += found
     return files
-
-
-def read_scan(path: Path) -> np.ndarray:
-    if path.suffix.lower() != ".pcd":
-        return read_points(path)
-    from pypcd4 import PointCloud
-
-    return PointCloud.from_path(path).pc_data
 
 
 def props(source: Source, root: Path) -> list[list[np.ndarray]]:

@@ -2,36 +2,35 @@
 
 import logging
 import math
-from collections import Counter
 from functools import partial
 from pathlib import Path
 from time import monotonic
 
-import numpy as np
 import torch
 from torch import nn
 from torch.optim import Optimizer
 from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
 
-from pc_enhance.backends.cpu import has_native_bfloat16
-from pc_enhance.errors import ConfigError, PcEnhanceError
+from pc_enhance.errors import ConfigError
+from pc_enhance.evaluation.tables import title_of
 from pc_enhance.io.atomic import replacing
 from pc_enhance.models.network import KINDS, Network, name_of
 from pc_enhance.models.weights import load_model, weight_file_bytes
 from pc_enhance.training import team
 from pc_enhance.training.checkpoint import read_checkpoint, restore, save_checkpoint
-from pc_enhance.training.courses import COURSES, Batches, Course
-from pc_enhance.training.optimizers import build_optimizers, learning_rate
-from pc_enhance.training.parallel import Objective, shared_objective
+from pc_enhance.training.courses import COURSES, Course
+from pc_enhance.training.learner import Learner
+from pc_enhance.training.optimizers import build_optimizers
 from pc_enhance.training.recipe import Recipe, load_recipe
 
 _log = logging.getLogger(__name__)
 
 
 @team.joined()
-def train(recipe: Recipe, data_root: Path, folder: Path) -> Path:
+def train(recipe: Recipe, data_root: Path, folder: Path, deadline: float = math.inf) -> Path:
     """Run, or go on from the checkpoint in `folder`. Returns the weight file."""
-    net = fit(recipe, COURSES[recipe.model], data_root, folder)
+    net = fit(recipe, COURSES[recipe.model], data_root, folder, deadline)
     return save_weights(net, folder)
 
 
@@ -49,7 +48,12 @@ def weights_in(folder: Path, net: Network) -> Path:
 
 
 def fit(
-    recipe: Recipe, course: Course, data_root: Path, folder: Path, deadline: float = math.inf
+    recipe: Recipe,
+    course: Course,
+    data_root: Path,
+    folder: Path,
+    deadline: float,
+    start: Network | None = None,
 ) -> Network:
     """The trained network. To end by `deadline`, on the monotonic clock, it leaves rounds out."""
     batch = getattr(recipe, "batch", team.size())
@@ -57,6 +61,8 @@ def fit(
         raise ConfigError(f"batch: {team.size()} processes cannot share {batch}; set a multiple")
     torch.manual_seed(recipe.seed)
     net = KINDS[recipe.model].build(recipe.network)
+    if start:
+        net.load_state_dict(start.state_dict())
     if course.uses_gpu and torch.cuda.is_available():
         net.to(team.own_gpu())
     optimizers, checkpoint = build_optimizers(net, recipe), folder / "checkpoint.pt"
@@ -64,21 +70,27 @@ def fit(
     if done >= recipe.rounds:
         return net
 
-    corpus = course.corpus(recipe, data_root)
-    objective = shared_objective(net, partial(course.loss, recipe))
+    learner = Learner(recipe, course, data_root, net, optimizers)
     quiet, stride = True if team.rank() else None, 1
     with tqdm(None, "training", recipe.rounds, initial=done, unit="round", disable=quiet) as bar:
         while done < recipe.rounds:
             started, stride = monotonic(), min(stride, recipe.rounds - done)
-            figures = _run_round(done, stride, recipe, corpus, objective, net, optimizers)
+            figures = _described(learner.run_round(done, stride))
             done += stride
             team.from_first(partial(save_checkpoint, checkpoint, recipe, done, net, optimizers))
             bar.set_postfix_str(figures, refresh=False)
             bar.update(stride)
             if bar.disable:
                 _log.info("round %d of %d: %s", done, recipe.rounds, figures)
+            if scores := learner.validate(done):
+                with logging_redirect_tqdm():
+                    _log.info("on held-out shapes: %s", _described(scores))
             stride = team.from_first(partial(_stride, recipe.rounds - done, started, deadline))
     return net
+
+
+def _described(figures: dict[str, float]) -> str:
+    return ", ".join(f"{title_of(name)} {value:.4f}" for name, value in figures.items())
 
 
 def _stride(rounds_left: int, started: float, deadline: float) -> int:
@@ -116,33 +128,3 @@ def _starting_network(recipe: Recipe, data_root: Path, folder: Path) -> nn.Modul
     if net.config != recipe.network:
         raise ConfigError(f"start_from: {start} is another network: {net.config}")
     return net
-
-
-def _run_round(
-    number: int,
-    stride: int,
-    recipe: Recipe,
-    corpus: Batches,
-    objective: Objective,
-    net: nn.Module,
-    optimizers: list[Optimizer],
-) -> str:
-    # Seeded by its number alone, so that a resumed run draws what an unbroken one would.
-    rng = np.random.default_rng([recipe.seed, number])
-    generator = torch.Generator().manual_seed(int(rng.integers(2**62)))
-    batches, in_bfloat16 = corpus.batches(rng), has_native_bfloat16()
-    means: Counter[str] = Counter()
-    for step, batch in enumerate(batches):
-        rate = learning_rate(recipe, number + stride * (step + 0.5) / len(batches))
-        with torch.autocast("cpu", torch.bfloat16, enabled=in_bfloat16):
-            figures = objective(team.own_part(batch), generator)
-        net.zero_grad()
-        figures["loss"].backward()
-        if not nn.utils.clip_grad_norm_(net.parameters(), 1.0).isfinite():
-            raise PcEnhanceError(f"training diverged in round {number + 1}: lower learning_rate")
-        for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = rate
-            optimizer.step()
-        means.update({name: value.item() / len(batches) for name, value in figures.items()})
-    shared = team.total(torch.tensor(list(means.values()))) / team.size()
-    return ", ".join(f"{name} {value:.4f}" for name, value in zip(means, shared, strict=True))

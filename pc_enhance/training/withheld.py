@@ -63,7 +63,9 @@ def withhold(
     is_kept = (dense.beam % period == rng.integers(period)) & (dense.beam != OFF_BEAM)
     kept = is_kept.nonzero()[:, 0]
     values, beam = dense.values[:, kept], dense.beam[kept].long()
-    scan = resolve_scan(values[:3], values[3]) if len(kept) > 1 else None
+    # Thinned beams are told apart as at run time. A whole scan's may have needed its ring field.
+    hints = [beam] if period == 1 else []
+    scan = resolve_scan(values[:3], values[3], hints) if len(kept) > 1 else None
     if scan is None:
         return None
     numbers = torch.nonzero(existing_columns(scan))[:, 0]

@@ -11,6 +11,7 @@ from pc_enhance.models.pufm.lidar_inputs import Centres, Frame, seed_fractions
 from pc_enhance.simulation.room import distance_to_room, room_scan, scan_room
 from pc_enhance.simulation.sensors import SENSORS
 from pc_enhance.training import trainer
+from pc_enhance.training.learner import Learner
 from pc_enhance.training.recipe import LidarRecipe, load_recipe
 from pc_enhance.training.shadow import shadowed
 from pc_enhance.training.withheld import TRUTH_REACH, DenseScan, augment, withhold
@@ -67,16 +68,16 @@ def test_a_short_run_gives_weights_that_work(trained, room):
 
 
 def test_a_stopped_run_resumes_to_the_same_weights(root, trained, tmp_path, monkeypatch):
-    run_round, started = trainer._run_round, []
+    run_round, started = Learner.run_round, []
 
-    def stop_once(number, *others):
+    def stop_once(learner, number, *others):
         started.append(number)
-        figures = run_round(number, *others)
+        figures = run_round(learner, number, *others)
         if started == [0, 1]:
             raise KeyboardInterrupt
         return figures
 
-    monkeypatch.setattr(trainer, "_run_round", stop_once)
+    monkeypatch.setattr(Learner, "run_round", stop_once)
     with pytest.raises(KeyboardInterrupt):
         trainer.train(LidarRecipe(**SMALL), root, tmp_path)
     resumed = Upsampler(trainer.train(LidarRecipe(**SMALL), root, tmp_path))

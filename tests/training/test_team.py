@@ -12,7 +12,7 @@ import yaml
 
 from pc_enhance.cloud.records import xyz_of
 from pc_enhance.simulation.room import room_scan
-from pc_enhance.training import trainer
+from pc_enhance.training import learner, trainer
 from pc_enhance.training.recipe import load_recipe
 
 pytestmark = pytest.mark.skipif(not torch.distributed.is_available(), reason="needs distributed")
@@ -29,15 +29,28 @@ RECIPES = {
     },
     "surface": {"model": "surface", "network": {"widths": [16]}, "patch": 512, **PATCHES},
     "pufm": {"model": "pufm", "network": {"attention": False}, **PATCHES},
+    "pointcformer": {"model": "pointcformer", "dataset": "pcn", "folder": "PCN", "batch": 4},
+    "vehicle": {
+        "model": "vehicle",
+        "sources": [{"files": ["car.ply"]}],
+        "views_per_round": 4,
+        "batches_per_round": 1,
+        "batch": 4,
+    },
 }
 
 
 @pytest.fixture(scope="module")
-def runs(tmp_path_factory):
+def runs(tmp_path_factory, completion_sets, tiny_pointcformer):
     """Each recipe trained by one process and by two; and what the two printed."""
     root = tmp_path_factory.mktemp("team")
     np.savetxt(root / "room.xyz", xyz_of(room_scan(48, 400)))
+    pytest.importorskip("embreex")
+    box = pytest.importorskip("trimesh").creation.box(bounds=[(-2, -0.9, 0), (2, 0.9, 1.5)])
+    box.export(root / "car.ply")
+    (root / "PCN").symlink_to(completion_sets / "PCN")
     recipes = RECIPES | {"resumed": RECIPES["lidar"], "odd": RECIPES["lidar"] | {"batch": 1001}}
+    recipes["pointcformer"] = recipes["pointcformer"] | {"network": tiny_pointcformer}
     for name, recipe in recipes.items():
         (root / f"{name}.yaml").write_text(yaml.safe_dump(SHORT | recipe))
 
@@ -47,7 +60,7 @@ def runs(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         save = trainer.save_checkpoint
-        patch.setattr(trainer, "has_native_bfloat16", lambda: False)
+        patch.setattr(learner, "has_native_bfloat16", lambda: False)
         patch.setattr(trainer, "save_checkpoint", keep_each_round)
         for name in RECIPES:
             trainer.train(load_recipe(str(root / f"{name}.yaml")), root, root / "one" / name)

@@ -1,0 +1,42 @@
+"""A viewpoint that suits a cloud."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+_Z_UP, _OPTICAL_UP = np.array([0, 0, 1.0]), np.array([0, -1.0, 0])
+
+
+class Camera(NamedTuple):
+    eye: np.ndarray
+    target: np.ndarray
+    up: np.ndarray
+    #: Nothing nearer along the view is drawn.
+    near: float = 1e-6
+
+    @staticmethod
+    def facing(xyz: np.ndarray) -> "Camera":
+        """Behind and above a LiDAR; beside a depth camera; or around anything else."""
+        sample = xyz[:: len(xyz) // 5000 + 1].astype(float) if len(xyz) else np.eye(3)
+        middle = np.median(sample, 0)
+        size = float(np.quantile(np.linalg.norm(sample - middle, axis=1), 0.9)) or 1.0
+        flat, z = np.hypot(*sample[:, :2].T), sample[:, 2]
+        if np.mean(z > 0.7 * flat) > 0.99 and np.linalg.norm(middle) < 10 * size:
+            return Camera(middle + 2.3 * size * np.array([0.25, -0.25, -0.93]), middle, _OPTICAL_UP)
+        if np.median(np.abs(z)) < 0.5 * np.median(flat) and np.linalg.norm(middle) < size > 2:
+            # A sensor that sees only a sector is followed into it.
+            heading = (sample / np.maximum(flat, 1e-9)[:, None]).mean(0) * (1, 1, 0)
+            length = np.linalg.norm(heading)
+            ahead = heading / length if length > 0.6 else np.array([1.0, 0, 0])
+            scale = float(np.clip(np.median(flat) / 9, 0.3, 1.5))
+            eye = scale * (4.5 * _Z_UP - 7 * ahead)
+            return Camera(eye, 6 * scale * ahead, _Z_UP, 8 * scale)
+        return Camera(middle + 3.6 * size * np.array([-0.65, -0.6, 0.47]), middle, _Z_UP)
+
+    def project(self, xyz: np.ndarray) -> np.ndarray:
+        """(3, N): right and up, as tangents, and the distance along the view."""
+        ahead = (self.target - self.eye) / np.linalg.norm(self.target - self.eye)
+        right = np.cross(ahead, self.up)
+        right /= np.linalg.norm(right)
+        u, v, depth = np.stack([right, np.cross(right, ahead), ahead]) @ (xyz - self.eye).T
+        return np.stack([u / depth.clip(self.near), v / depth.clip(self.near), depth])

@@ -1,0 +1,84 @@
+"""Adapting `lidar` to a recording of one sensor, without labels."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from time import monotonic
+from typing import NamedTuple, cast
+
+import torch
+
+from pc_enhance.backends.cpu import has_native_bfloat16
+from pc_enhance.cloud.records import xyz_of
+from pc_enhance.errors import ConfigError
+from pc_enhance.evaluation.full_scan import FullScan
+from pc_enhance.models.network import name_of
+from pc_enhance.models.pufm.lidar import LidarNet
+from pc_enhance.models.weights import load_model
+from pc_enhance.training import team
+from pc_enhance.training.courses import Course
+from pc_enhance.training.holding import AdaptRecipe, OwnScans, holding_loss
+from pc_enhance.training.recipe import load_recipe
+from pc_enhance.training.splitting import Split
+from pc_enhance.training.trainer import fit, save_weights, train
+from pc_enhance.training.verdict import Verdict, judge
+from pc_enhance.training.withheld import DenseScan
+
+NOTHING = "nothing"
+_SIMULATED = "lidar_simulated"
+#: More rounds than this for each frame only learn the frames by heart.
+_ROUNDS_PER_FRAME, _MOST_ROUNDS = 2, 80
+#: Shares of the time left: for the simulator's stage, and then for adapting before validation.
+_SIMULATED_SHARE, _ADAPTING_SHARE = 0.55, 0.88
+_log = logging.getLogger(__name__)
+
+
+class Adapted(NamedTuple):
+    verdict: Verdict
+    #: The weights to use: the new file, or else what the run started from.
+    model: str
+
+
+def adapt(frames: Split, start_from: str, ratio: int, folder: Path, deadline: float) -> Adapted:
+    """`deadline` is on the monotonic clock. A slow machine trains less, to end by then."""
+
+    def after(share: float) -> float:
+        return monotonic() + share * (deadline - monotonic())
+
+    # Muon multiplies in bfloat16, which a CPU that emulates it spends most of each step on.
+    optimizer = "muon" if hasattr(torch.optim, "Muon") and has_native_bfloat16() else "adam"
+    if start_from == NOTHING:
+        _log.info("training on simulated sensors first")
+        first = load_recipe(_SIMULATED).model_copy(update={"optimizer": optimizer})
+        start_from = str(train(first, Path(), folder / _SIMULATED, after(_SIMULATED_SHARE)))
+    start = team.from_first(partial(load_model, start_from))
+    if not isinstance(start, LidarNet):
+        raise ConfigError(f"{start_from}: is {name_of(start)}, and only lidar can be adapted")
+
+    recipe = AdaptRecipe.checked(
+        network=start.config,
+        fingerprint=_fingerprint(start, frames.training),
+        ratio=ratio,
+        optimizer=optimizer,
+        rounds=min(_ROUNDS_PER_FRAME * len(frames.training), _MOST_ROUNDS),
+    )
+    _log.info("training on %d frames and validating on %d later ones", *map(len, frames))
+
+    def corpus(*_: object) -> OwnScans:
+        scans = [dense for scan in frames.training if (dense := DenseScan.of(scan.records))]
+        return OwnScans(recipe, scans, start)
+
+    net = fit(recipe, Course(corpus, holding_loss), Path(), folder, after(_ADAPTING_SHARE), start)
+    verdict = team.from_first(partial(judge, start, cast(LidarNet, net), frames.validation, ratio))
+    return Adapted(verdict, start_from if verdict.objection else str(save_weights(net, folder)))
+
+
+def _fingerprint(start: LidarNet, scans: Sequence[FullScan]) -> str:
+    digest = hashlib.sha256()
+    for tensor in start.state_dict().values():
+        digest.update(tensor.numpy().tobytes())
+    for scan in scans:
+        digest.update(xyz_of(scan.records).round(1).tobytes())
+    return digest.hexdigest()
