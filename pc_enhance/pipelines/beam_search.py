@@ -41,6 +41,7 @@ class _Search:
         return self.first.is_settled and self.first.offset < _CENTRED_M
 
     def doubt(self) -> float:
+        """Least where the beams are sharp, and among those where the lasers are nearest."""
         return self.first.offset if self.first.is_settled else 100 - self.first.sharpness
 
     def finish(self) -> Found | None:
@@ -57,7 +58,7 @@ class BeamSearch:
 
     def __init__(self, backend: Backend, stage: Stage) -> None:
         self._search = partial(_Search, backend, stage)
-        self._stood_as_given = False
+        self._stood_as_given = self._had_none = False
         self._beams: Beams | None = None
         #: The last estimated pose, and whether the one before it was the same, as in base_link.
         self._pose: Pose | None = None
@@ -71,20 +72,19 @@ class BeamSearch:
         if again and (search := start(cloud.seen_from(again))).is_certain:
             searches = [search]
         else:
-            searches = self._searches(look, expected, start)
+            searches = self._searches(look, expected, start, in_a_hurry and self._had_none)
         found = next(filter(None, map(_Search.finish, searches)), None)
 
         self._beams = found.beams if found else None
         self._stood_as_given = found is not None and found.cloud is cloud
-        last, self._pose = (
-            self._pose,
-            found.cloud.pose if found and found.cloud is not cloud else None,
-        )
+        self._had_none = found is None
+        last = self._pose
+        self._pose = found.cloud.pose if found and found.cloud is not cloud else None
         self._pose_holds = bool(last and self._pose and not is_elsewhere(last, self._pose, 0.3))
         return found
 
     def _searches(
-        self, look: Look, expected: bool, start: Callable[[SensorCloud], _Search]
+        self, look: Look, expected: bool, start: Callable[[SensorCloud], _Search], briefly: bool
     ) -> list[_Search]:
         """Those worth finishing, the most promising first."""
         cloud = look.cloud
@@ -96,10 +96,12 @@ class BeamSearch:
         if is_likely or len(cloud.records) >= SMALL or look.has_scan_lines:
             pose = estimate_pose(cloud)
         if pose is None:
-            return [given()] if is_likely or look.has_scan_lines or lies_level(cloud) else []
+            is_likely = is_likely or look.has_scan_lines or (not briefly and lies_level(cloud))
+            return [given()] if is_likely else []
 
-        is_far = is_elsewhere(pose, cloud.pose, 5)
-        if not is_elsewhere(pose, cloud.pose, 0.1) or (not is_far and given().is_certain):
+        # Only from near by can the given pose be certain too, and then it has the last word.
+        is_far = is_elsewhere(pose, cloud.pose, leeway=5)
+        if not is_elsewhere(pose, cloud.pose, leeway=0.1) or (not is_far and given().is_certain):
             return [given()]
         estimated = start(cloud.seen_from(pose))
         if estimated.is_certain:

@@ -13,19 +13,17 @@ from pc_enhance.config import UpsampleConfig
 from pc_enhance.errors import BackendError
 from pc_enhance.pipelines.beam_search import BeamSearch, Found
 from pc_enhance.pipelines.beams.columns import (
-    column_gaps,
-    column_spans,
-    existing_columns,
     gather_columns,
     tap_offsets,
 )
 from pc_enhance.pipelines.beams.placing import Placed, place
 from pc_enhance.pipelines.beams.scan import Scan
+from pc_enhance.pipelines.column_choice import choose_columns
 from pc_enhance.pipelines.cores import conduct, even_share, on_cores
 from pc_enhance.pipelines.pace import Pace
 from pc_enhance.pipelines.recognition import Look
 from pc_enhance.pipelines.regions import in_region
-from pc_enhance.pipelines.sectors import may_cross, wanted_ranges
+from pc_enhance.pipelines.sectors import wanted_ranges
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stages import Replayed
 from pc_enhance.pipelines.stopwatch import Stopwatch
@@ -75,13 +73,16 @@ class BetweenBeams:
 
     def densify(self, found: Found, boxes: np.ndarray | None, watch: Stopwatch) -> Generated:
         """It skips the columns that cannot reach one of `boxes`, which are about the sensor."""
-        numbers, ranges = self._plan(found, boxes, watch.has_deadline)
+        config, sectors = self._config, None
+        if boxes is not None or config.is_limited:
+            sectors = self._upload(wanted_ranges(config, boxes, found.cloud.pose.upright()))
+        choice = choose_columns(found.scan, sectors, config, watch.has_deadline, self._stage)
         watch.lap("beams")
-        if not len(numbers):
+        if not len(choice.numbers):
             return NOTHING
 
         def nearest(count: int) -> Generated:
-            chosen = numbers if ranges is None else numbers.gather(0, _least(ranges, count))
+            chosen = choice.nearest(count)
             propose = partial(self._propose, found.scan)
             if self._on_cpu:
                 parts = on_cores(propose, chosen.split(even_share(count, _CPU_BATCH)))
@@ -92,23 +93,7 @@ class BetweenBeams:
             watch.lap("select")
             return new
 
-        return self._pace.within(watch, len(numbers), nearest)
-
-    def _plan(
-        self, found: Found, boxes: np.ndarray | None, may_shed: bool
-    ) -> tuple[Tensor, Tensor | None]:
-        """The numbers of the wanted columns; and their ranges, if some may have to be left out."""
-        config, scan, sectors = self._config, found.scan, None
-        if boxes is not None or config.is_limited:
-            sectors = self._upload(wanted_ranges(config, boxes, found.cloud.pose.upright()))
-        numbers = self._stage(_wanted_columns, scan, sectors).nonzero()[:, 0]
-        budget = config.budget_or(_live_budget(len(scan.sweep.key)))
-        count = len(numbers) if budget is None else budget // (config.ratio - 1)
-        if count >= len(numbers) and not may_shed:
-            return numbers, None
-        ranges, gaps = (part.gather(0, numbers) for part in self._stage(column_gaps, scan))
-        widest = _least(-gaps, count)
-        return numbers.gather(0, widest), ranges.gather(0, widest)
+        return self._pace.within(watch, len(choice.numbers), nearest)
 
     def _upload(self, array: np.ndarray) -> Tensor:
         return self._backend.upload(torch.from_numpy(array))
@@ -145,21 +130,3 @@ class BetweenBeams:
         columns = gather_columns(scan, numbers, self._taps)
         out = self._backend(columns.network_inputs())
         return place(columns, out["new_depth"], out["new_fraction"], out["confidence"])
-
-
-def _wanted_columns(scan: Scan, sectors: Tensor | None) -> Tensor:
-    wanted = existing_columns(scan)
-    return wanted if sectors is None else wanted & may_cross(sectors, *column_spans(scan))
-
-
-def _least(values: Tensor, count: int) -> Tensor:
-    """The places of up to `count` of them, in order."""
-    if count >= len(values):
-        return torch.arange(len(values), device=values.device)
-    places = values.topk(count, largest=False, sorted=False).indices
-    return torch.zeros_like(values, dtype=torch.bool).index_fill_(0, places, True).nonzero()[:, 0]
-
-
-def _live_budget(points: int) -> int:
-    """Less for a large scan, in which finding the beams takes most of the frame's time."""
-    return min(max(160_000 - 6 * points // 10, 20_000), 120_000)

@@ -1,54 +1,21 @@
-"""Estimating where a spinning sensor stood, from its scan lines alone.
-
-A beam sweeps a cone about the sensor's axis, so the chord between two neighbouring returns of one
-beam is tangent to that cone. Range noise runs along the ray, and stays on the cone too.
-"""
+"""Estimating where a spinning sensor stood, from its scan lines alone."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from pc_enhance.cloud.pose import Pose
+from pc_enhance.pipelines.cones import Chords, fit_cones, square_to, unit
 from pc_enhance.pipelines.recognition import is_from_camera
 from pc_enhance.pipelines.sensor_cloud import FEWEST_POINTS, SensorCloud
 
 _PROBES, _NEIGHBOURS, _FARTHER, _CHORDS = 2048, 6, 20, 768
-#: Where guesses start along the axis, in the cloud's sizes.
-_HEIGHTS = np.array([-0.25, -0.08, 0.08, 0.25], np.float32)
 #: The share of the chords' spread along one direction, from which they count as parallel.
 _PARALLEL = 0.45
 #: The share of chords that fit a sensor. Livox's rosettes reach 0.25, and two merged sensors 0.6.
 _FITTING = 0.3
-#: The sine of an elevation at which a chord proves nothing: any plane is a flat cone.
-_FLAT = 0.02
-#: The length of the mean direction to the chords, where they span about 45 degrees.
-_NARROWEST = 0.975
 #: A sensor within these of the given pose counts as standing there: lasers are not at one point.
 _NEAR_M, _NEAR_ANGLE = 0.3, math.radians(0.3)
-
-
-class _Chords(NamedTuple):
-    middle: np.ndarray  # (3, P)
-    direction: np.ndarray  # (3, P), of unit length
-    length: np.ndarray
-
-    @staticmethod
-    def of(around: np.ndarray, neighbour: np.ndarray) -> "_Chords":
-        """From each of the points in `around` to its neighbour of that number."""
-        offsets = around[np.arange(len(around)), 1 + neighbour] - around[:, 0]
-        middle, length = around[:, 0] + offsets / 2, np.linalg.norm(offsets, axis=1)
-        return _Chords(middle.T.copy(), _unit(offsets).T.copy(), length)
-
-
-class _Guesses(NamedTuple):
-    apex: np.ndarray  # (G, 3)
-    axis: np.ndarray  # (G, 3), of unit length
-    fitting: np.ndarray  # (G,): the share of chords
-
-    def best(self, count: int) -> "_Guesses":
-        order = np.argsort(-self.fitting)[:count]
-        return _Guesses(*(part[order] for part in self))
 
 
 def located(cloud: SensorCloud) -> SensorCloud:
@@ -71,7 +38,7 @@ def estimate_pose(cloud: SensorCloud) -> Pose | None:
     if around.shape[1] <= _NEIGHBOURS:
         return None
     chords = _along_lines(around)
-    if pose := _fitted(cloud, chords, _square_to(chords.direction)):
+    if pose := _fitted(cloud, chords, square_to(chords.direction)):
         return pose
     # Where beams are closer than pulses, the lines run along the axis, and the beams across them.
     spread, axes = np.linalg.eigh(chords.direction @ chords.direction.T)
@@ -81,93 +48,24 @@ def estimate_pose(cloud: SensorCloud) -> Pose | None:
     return _fitted(cloud, _across(around, axes[:, 2]), axes[:, 2])
 
 
-def _fitted(cloud: SensorCloud, chords: _Chords, rough_axis: np.ndarray) -> Pose | None:
-    few = _Chords(*(part[..., ::4].copy() for part in chords))
-    # Sideways first, or the apex sinks into the ground, where every chord fits it.
-    guesses = _refined(
-        _starts(chords, rough_axis, Pose(-cloud.middle, cloud.pose.axes)),
-        few,
-        (0.3, 0.3, 0.3),
-        only_sideways=True,
-    )
-    guesses = _refined(guesses, few, (0.2, 0.1, 0.1, 0.05, 0.05, 0.03)).best(4)
-    guesses = _refined(guesses, chords, (0.05, 0.03, 0.02, 0.02)).best(1)
-    (apex,), (axis,), (fitting,) = _refined(guesses, chords, (0.02, 0.01, 0.01))
-
+def _fitted(cloud: SensorCloud, chords: Chords, rough_axis: np.ndarray) -> Pose | None:
+    apex, axis, fitting = fit_cones(chords, rough_axis, Pose(-cloud.middle, cloud.pose.axes))
     if not fitting > _FITTING:
         return None
     # Up is the cloud's z; or, in a frame such as a camera's, away from most of the points.
-    up = axis[2] if abs(axis[2]) > 0.5 else -_unit(chords.middle.T - apex).mean(0) @ axis
+    up = axis[2] if abs(axis[2]) > 0.5 else -unit(chords.middle.T - apex).mean(0) @ axis
     return Pose.about(cloud.origin + cloud.middle + apex, axis if up > 0 else -axis)
 
 
-def _along_lines(around: np.ndarray) -> _Chords:
+def _along_lines(around: np.ndarray) -> Chords:
     """Those that most clearly run along a line of points."""
-    directions = _unit(around[:, 1:] - around[:, :1])
+    directions = unit(around[:, 1:] - around[:, :1])
     agreement = np.square(np.square(np.square(directions @ directions.transpose(0, 2, 1))))
     # Of equals the longest, whose direction suffers least from rounding.
     merit = np.einsum("pij->pi", agreement) + 0.1 * np.arange(_NEIGHBOURS)
     rows = np.sort(np.argsort(-merit.max(1))[:_CHORDS])
-    return _Chords.of(around[rows], merit[rows].argmax(1))
+    return Chords.of(around[rows], merit[rows].argmax(1))
 
 
-def _across(around: np.ndarray, axis: np.ndarray) -> _Chords:
-    return _Chords.of(around, np.abs(_unit(around[:, 1:] - around[:, :1]) @ axis).argmin(1))
-
-
-def _square_to(directions: np.ndarray) -> np.ndarray:
-    """The axis to which most are at right angles."""
-    weight = np.ones_like(directions[0])
-    for _ in range(4):
-        axis = np.linalg.eigh((directions * weight) @ directions.T)[1][:, 0]
-        weight = _trust(axis @ directions, 0.2)
-    return axis
-
-
-def _starts(chords: _Chords, axis: np.ndarray, given: Pose) -> _Guesses:
-    """Around the middle, the densest part, beyond that as for a sector, and the given pose."""
-    points, _, lengths = chords
-    middle = np.median(points, 1)
-    densest = np.median(points[:, lengths <= np.quantile(lengths, 0.15)], 1)
-    beyond = middle + 2 * (densest - middle - axis * (axis @ (densest - middle)))
-    size = np.median(np.linalg.norm(points.T - middle, axis=1))
-    places = np.array([middle, densest, beyond, given.position, middle], np.float32)[:, None]
-    axes = np.array([axis] * 4 + [given.axis], np.float32)[:, None].repeat(len(_HEIGHTS), 1)
-    apexes = (places + size * _HEIGHTS[:, None] * axes).reshape(-1, 3)
-    return _Guesses(apexes, axes.reshape(-1, 3), np.zeros(len(apexes)))
-
-
-def _refined(
-    guesses: _Guesses, chords: _Chords, tolerances: tuple[float, ...], only_sideways: bool = False
-) -> _Guesses:
-    """A Gauss-Newton step for each tolerance, on the sine of each chord's angle with its cone."""
-    apex, axis, _ = guesses
-    damping = np.diag(np.array([2e-4] * 3 + [1e4 if only_sideways else 0.1] * 3))
-    for tolerance in tolerances:
-        ray = chords.middle - apex[..., None]
-        nearness = 1 / np.sqrt((ray * ray).sum(1, keepdims=True) + 1e-4)
-        ray *= nearness
-        rise, outward = axis[:, None] @ ray, (ray * chords.direction).sum(1, keepdims=True)
-        across = chords.direction - outward * ray
-        miss, secant_squared = axis[:, None] @ across, 1 / (1.01 - rise * rise)
-        trust = _trust(miss * np.sqrt(secant_squared), tolerance)
-
-        by_apex = (outward * (axis[..., None] - rise * ray) + rise * across) * nearness
-        jacobian = np.concatenate([by_apex, across - miss * axis[..., None]], 1)
-        weighted = jacobian * (trust * secant_squared)
-        normal = weighted @ jacobian.transpose(0, 2, 1) + damping
-        if only_sideways:
-            normal[:, :3, :3] += 100 * axis[:, None] * axis[..., None]
-        step = np.linalg.solve(normal, weighted @ miss.transpose(0, 2, 1))[..., 0].astype("f4")
-        apex, axis = apex - step[:, :3], _unit(axis - step[:, 3:])
-    # From far enough away, any parallel lines lie on cones.
-    is_among = np.linalg.norm(ray.mean(2), axis=1) < _NARROWEST
-    return _Guesses(apex, axis, (trust * (np.abs(rise) > _FLAT)).mean((1, 2)) * is_among)
-
-
-def _trust(miss: np.ndarray, tolerance: float) -> np.ndarray:
-    return 1 / np.square(1 + np.square(miss / tolerance))
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors) + 1e-20)[..., None]
+def _across(around: np.ndarray, axis: np.ndarray) -> Chords:
+    return Chords.of(around, np.abs(unit(around[:, 1:] - around[:, :1]) @ axis).argmin(1))

@@ -38,7 +38,7 @@ def may_cross(ranges: Tensor, azimuth: Tensor, near: Tensor, far: Tensor) -> Ten
 
 
 def _through_crop_box(region: RegionConfig, pose: Pose) -> np.ndarray:
-    sides = (np.reshape(region.crop_box, (2, 3)) - pose.position).T
+    sides = (np.array(region.crop_box).reshape(2, 3) - pose.position).T
     sides = sides.clip(-region.max_range, region.max_range)
     corners = pose.to_sensor_axes(np.array(list(itertools.product(*sides))).T)[:2]
     # Wider by as much as a sector's edge strays from its middle.
@@ -46,7 +46,7 @@ def _through_crop_box(region: RegionConfig, pose: Pose) -> np.ndarray:
     bounds = np.array([corners.min(1) - margin, corners.max(1) + margin])
     crossings = bounds[..., None] / _DIRECTIONS
     near, far = crossings.min(0).max(0), crossings.max(0).min(0)
-    return np.where(near <= far, [near, far], [[np.inf], [0]])
+    return np.where(near <= far, np.array([near, far]), np.array([[np.inf], [0]]))
 
 
 def _through_boxes(boxes: np.ndarray, pose: Pose) -> np.ndarray:

@@ -91,6 +91,10 @@ class SensorCloud:
         _fill(xyz, self.records, self.origin + self.middle, scale)
         return xyz
 
+    def about_sensor(self, boxes: np.ndarray | None) -> np.ndarray | None:
+        """Boxes (M, 7) in the cloud's frame, moved as `values` are."""
+        return None if boxes is None else boxes - np.r_[self.origin, np.zeros(4)]
+
     def in_frame(self, xyz: np.ndarray) -> np.ndarray:
         """Points (3, M) from the sensor, in the cloud's own frame."""
         return xyz + self.origin[:, None] if self.origin.any() else xyz

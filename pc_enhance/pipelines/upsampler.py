@@ -1,10 +1,8 @@
 """Densifying a cloud."""
 
-import logging
 from collections.abc import Callable, Sequence
-from functools import partial
 from os import PathLike, fspath
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,22 +10,13 @@ from numpy.typing import ArrayLike
 from pc_enhance.cloud.boxes import NO_BOX, as_boxes, box_index
 from pc_enhance.cloud.records import coordinates, with_generated
 from pc_enhance.config import BackendName, UpsampleConfig
-from pc_enhance.pipelines import recognition
-from pc_enhance.pipelines.beam_search import Found
-from pc_enhance.pipelines.between_beams import NOTHING, BetweenBeams
-from pc_enhance.pipelines.cores import conduct
-from pc_enhance.pipelines.loading import load_pipeline, model_names
-from pc_enhance.pipelines.pace import OutOfTime, Pace, WholePace
+from pc_enhance.pipelines.between_beams import NOTHING
+from pc_enhance.pipelines.choosing import Declined, Models
+from pc_enhance.pipelines.pace import OutOfTime, Pace
 from pc_enhance.pipelines.result import Result
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stopwatch import Stopwatch
 from pc_enhance.pipelines.without_beams import Densified, WithoutBeams
-
-_log = logging.getLogger(__name__)
-
-
-class _Declined(Exception):
-    """No model suits the cloud. The message is the reason."""
 
 
 class Upsampler:
@@ -45,16 +34,16 @@ class Upsampler:
     ) -> None:
         model = fspath(model) if isinstance(model, PathLike) else model
         self.config = UpsampleConfig.checked(model=model, ratio=ratio, backend=backend, **settings)
+        self._models = Models(self.config, lambda: self.on_loading())
         #: The model that was named, or under `auto` the one that is tried first.
-        self.preferred = load_pipeline(model_names(self.config)[0], self.config)
+        self.preferred = self._models.preferred
         self.backend_name, self.precision = (
             self.preferred.backend.name,
             self.preferred.backend.precision,
         )
         #: Called before `auto` loads `surface`, which can mean compiling, or building an engine.
         self.on_loading: Callable[[], object] = lambda: None
-        self._surface: WithoutBeams | None = None
-        self._recognising, self._merging = WholePace(), Pace()
+        self._merging = Pace()
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """Every valid measured point, byte for byte and in order, then the generated points."""
@@ -82,11 +71,11 @@ class Upsampler:
 
         model, reason, (new, moved) = None, None, Densified(NOTHING)
         try:
-            model, cloud, (new, moved) = self._densify(cloud, boxes, watch)
-        except (_Declined, OutOfTime) as declined:
+            model, cloud, (new, moved) = self._models(cloud, boxes, watch)
+        except (Declined, OutOfTime) as declined:
             reason = str(declined)
             watch.lap("beams")
-        about_sensor = _about_sensor(boxes, cloud)
+        about_sensor = cloud.about_sensor(boxes)
         object_id = np.full(len(new.source_index), NO_BOX, np.int32)
         if about_sensor is not None:
             object_id = box_index(new.xyz, about_sensor)
@@ -95,7 +84,7 @@ class Upsampler:
         merged = with_generated(cloud.records, cloud.in_frame(new.xyz), new.source_index)
         for column, values in zip(coordinates(merged), cloud.in_frame(moved.xyz), strict=True):
             column[moved.source_index] = values
-        self._merging.record(len(cloud.records) if model else 0, watch.lap("merge"))
+        self._merging.record(len(cloud.records), watch.lap("merge"))
         return Result(
             merged, len(cloud.records), new.source_index, object_id, model, reason, watch.timings()
         )
@@ -111,57 +100,3 @@ class Upsampler:
         )
         wall = 10 * np.stack([np.cos(azimuth), np.sin(azimuth), slope], -1).reshape(-1, 3)
         self.run(wall, (0, 0, 0))
-
-    def _densify(
-        self, cloud: SensorCloud, boxes: np.ndarray | None, watch: Stopwatch
-    ) -> tuple[str, SensorCloud, Densified]:
-        """The model's name, the cloud about the sensor that it took, and the new points."""
-        if reason := recognition.why_degenerate(cloud):
-            raise _Declined(reason)
-        name, pipeline, backend = self.preferred
-        if isinstance(pipeline, WithoutBeams):
-            return name, cloud, pipeline(cloud, _about_sensor(boxes, cloud), watch)
-
-        if done := conduct(
-            backend.device, partial(self._between_beams, pipeline, cloud, boxes, watch)
-        ):
-            return name, *done
-        surface = self._load_surface()
-        watch.lap("beams")
-        return "surface", cloud, surface(cloud, _about_sensor(boxes, cloud), watch)
-
-    def _between_beams(
-        self, pipeline: BetweenBeams, cloud: SensorCloud, boxes: np.ndarray | None, watch: Stopwatch
-    ) -> tuple[SensorCloud, Densified] | None:
-        """None if the cloud is for `surface`."""
-        find = partial(self._find_beams, pipeline, cloud, watch)
-        found = self._recognising.run(watch, len(cloud.records), find)
-        if isinstance(found, str):
-            raise _Declined(found)
-        if not found:
-            return None
-        return found.cloud, Densified(
-            pipeline.densify(found, _about_sensor(boxes, found.cloud), watch)
-        )
-
-    def _find_beams(
-        self, pipeline: BetweenBeams, cloud: SensorCloud, watch: Stopwatch
-    ) -> Found | str | None:
-        """Its beams; or why no model suits it; or None, for `surface`."""
-        look = recognition.Look(cloud)
-        if self.config.model != "auto":
-            return pipeline.find(look, True, watch) or recognition.why_no_beams(cloud)
-        if recognition.is_from_camera(cloud):
-            return None
-        return pipeline.find(look, False, watch) or look.why_not_a_surface()
-
-    def _load_surface(self) -> WithoutBeams:
-        if not self._surface:
-            _log.info("model=auto takes surface for clouds without beams")
-            self.on_loading()
-            self._surface = cast(WithoutBeams, load_pipeline("surface", self.config).pipeline)
-        return self._surface
-
-
-def _about_sensor(boxes: np.ndarray | None, cloud: SensorCloud) -> np.ndarray | None:
-    return None if boxes is None else boxes - np.r_[cloud.origin, np.zeros(4)]

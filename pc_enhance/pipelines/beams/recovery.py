@@ -90,7 +90,7 @@ def attempts(
             # With the first fit's sharpness, so that the bar does not sink from frame to frame.
             yield replace(again, sharpness=recalled.sharpness, offset=0, is_settled=True)
     for hint in (*hints, None):
-        best = None
+        best: Beams | None = None
         for attempt in _FROM_GEOMETRY if hint is None else _FROM_HINT:
             start = None if attempt.seam or best is None else best.warp
             beams = _judged(*stage(_attempt, points, hint, start, attempt), attempt.blur)
