@@ -113,8 +113,8 @@ def box_message():
 class Session:
     """A node's process, and a probe whose publisher has Fast DDS's default settings."""
 
-    def __init__(self, probe, node, output="output"):
-        self.probe, self.node = probe, node
+    def __init__(self, probe, node, environment, output="output"):
+        self.probe, self.node, self.environment = probe, node, environment
         self.outputs, self.generated = {}, {}
         self.stamp = 0
         for topic, heard in [(output, self.outputs), (f"{output}/generated", self.generated)]:
@@ -194,7 +194,8 @@ def start():
             patient = {"threads": 1, "frame_timeout": 60, "hang_timeout": 60, "startup_wait": 90}
             line = node_command(probe.namespace, patient | parameters, executable)
             environment |= dds.profile_variables(environment)
-        return Session(probe, stack.enter_context(NodeProcess(line, environment)), output)
+        node = stack.enter_context(NodeProcess(line, environment))
+        return Session(probe, node, environment, output)
 
     with ExitStack() as stack:
         yield run

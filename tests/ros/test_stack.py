@@ -8,7 +8,7 @@ import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2, or the `ros` extra")
 
-from diagnostic_msgs.msg import DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
@@ -17,6 +17,7 @@ from sensor_msgs.msg import PointCloud2
 from pc_enhance.cloud import autoware, layout
 from pc_enhance.cloud.records import MAX_POINTS, xyz_of
 from pc_enhance.errors import ConfigError
+from pc_enhance.ros.harness.node_process import NodeProcess, node_command
 from pc_enhance.ros.messages import to_message
 
 
@@ -73,6 +74,22 @@ def test_qos_can_be_overridden_and_a_mismatch_is_named(start, scripted_executabl
     probe.set_parameters({"input_reliability": "auto"})
     while not probe.spin(0.2, lambda: heard):
         assert session.send(scan(4)) < 500
+
+
+def test_instances_share_an_input_and_keep_their_own_names(running, scripted_executable, scan):
+    session, heard, names = running(), [], set()
+    probe, space = session.probe, session.probe.namespace
+    command = [*node_command(f"{space}/rear", {"ratio": 8}, scripted_executable), "-r"]
+    probe.listen("rear/output/generated", heard.append)
+    probe.node.create_subscription(
+        DiagnosticArray, "rear/diagnostics", lambda report: names.add(report.status[0].name), 10
+    )
+    with NodeProcess([*command, f"input:={space}/input"], session.environment):
+        while not probe.spin(0.2, lambda: names and heard and heard[-1].width):
+            assert session.send(scan(4)) < 500
+    front = session.new_points(heard[-1].header.stamp.sec)
+    np.testing.assert_allclose(layout.view(heard[-1])["z"], front["z"] + 1, atol=1e-6)
+    assert names == {f"{space}/rear/upsample"}
 
 
 def test_a_latched_cloud_is_heard_once(running, scan):

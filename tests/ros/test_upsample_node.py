@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pc_enhance.cloud import layout
-from pc_enhance.cloud.records import as_records, raw_bytes
+from pc_enhance.cloud.records import as_records, measured, raw_bytes
 from pc_enhance.pipelines.on_surfaces import OnSurfaces
 
 
@@ -45,6 +45,28 @@ def test_a_real_scan_gives_what_the_library_gives(start, data_dir):
     assert output[: len(points)].tobytes() == points.tobytes()
     # Rounding differs with the number of threads, and can tip a point over the threshold.
     assert len(output) == pytest.approx(len(Upsampler(**settings)(points)), abs=10)
+
+
+def test_the_messages_of_real_bags_keep_their_points(start, data_dir):
+    from rclpy.serialization import deserialize_message
+    from sensor_msgs.msg import PointCloud2
+
+    from pc_enhance.io.bags.clouds import CLOUD_TYPE
+    from pc_enhance.io.bags.reader import Bag
+
+    wire = [(data_dir / "bags/ros2_cdr/cloudini_pointcloud2.cdr").read_bytes()]
+    for path in sorted(data_dir.glob("bags/ros1*/*")):
+        with Bag(path) as bag:
+            topics = [t.name for t in bag.topics.values() if t.type == CLOUD_TYPE and t.size]
+            wire += [bytes(next(bag.messages([topic])).data) for topic in topics]
+    session, enhanced = start(budget=900), 0
+    session.stream_until(np.ones((5, 3), np.float32), lambda _: True)
+    for message in (deserialize_message(data, PointCloud2) for data in wire):
+        kept, output = measured(layout.view(message)), session.exchange(message)
+        assert bytes(output.data).startswith(raw_bytes(kept).tobytes())
+        assert (output.header, output.fields) == (message.header, message.fields)
+        enhanced += output.width > len(kept)
+    assert len(wire) > enhanced >= 3
 
 
 def test_build_only_runs_the_engine_command_with_the_nodes_settings(start, tmp_path):
