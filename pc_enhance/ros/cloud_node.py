@@ -59,10 +59,12 @@ class CloudNode(LifecycleNode):
         self._supervisor: Supervisor | None = None
         self._stream: Stream | None = None
         self._answered = self.create_guard_condition(self._advance)
+        self._changed = Event()
         self.parameters = Parameters(
             self,
             [self.pipeline_config, self.node_config],
             is_configured=lambda: self._supervisor is not None,
+            on_change=self._changed.set,
         )
         for output in ("output", "output/generated"):
             if (topic := self.resolve_topic_name("input")) == self.resolve_topic_name(output):
@@ -121,7 +123,7 @@ class CloudNode(LifecycleNode):
 
     def follow_parameters(self) -> None:
         """Call this after each spin: Humble has no callback for after a parameter is set."""
-        if self.parameters.have_changed:
+        if self._changed.is_set():
             self._use_parameters()
 
     def destroy_node(self) -> Any:
@@ -140,7 +142,7 @@ class CloudNode(LifecycleNode):
         self._supervisor = None
 
     def _use_parameters(self) -> None:
-        self.parameters.have_changed = False
+        self._changed.clear()
         config = self.parameters.settings(self.node_config)
         pipeline = self.parameters.settings(self.pipeline_config)
         if self._supervisor:

@@ -29,11 +29,15 @@ class Parameters:
     """
 
     def __init__(
-        self, node: Node, groups: Sequence[type[Settings]], is_configured: Callable[[], bool]
+        self,
+        node: Node,
+        groups: Sequence[type[Settings]],
+        is_configured: Callable[[], bool],
+        on_change: Callable[[], None],
     ) -> None:
-        self._node, self._groups, self._is_configured = node, groups, is_configured
-        #: Set by each change, for the owner to clear.
-        self.have_changed = False
+        """`on_change` is called just before a change takes effect."""
+        self._node, self._groups = node, groups
+        self._is_configured, self._on_change = is_configured, on_change
         self._fields = {
             name: field for group in groups for name, field in group.model_fields.items()
         }
@@ -81,7 +85,7 @@ class Parameters:
                     raise ConfigError(f"{name} is read at configure: {remedy}")
         except ConfigError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        self.have_changed = True
+        self._on_change()
         return SetParametersResult(successful=True)
 
 
