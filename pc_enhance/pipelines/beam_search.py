@@ -10,7 +10,7 @@ from pc_enhance.pipelines.beams.recovery import BLURRED, PROMISING, Beams, attem
 from pc_enhance.pipelines.beams.scan import Scan, scan_along
 from pc_enhance.pipelines.locating import estimate_pose, is_elsewhere
 from pc_enhance.pipelines.quick_look import lies_level, part_has_beams
-from pc_enhance.pipelines.recognition import SMALL, Look
+from pc_enhance.pipelines.recognition import Look
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stages import Stage
 
@@ -93,7 +93,7 @@ class BeamSearch:
             return [given()]
         is_likely = expected or bool(cloud.hints)
         pose = None
-        if is_likely or len(cloud.records) >= SMALL or look.has_scan_lines:
+        if is_likely or not look.is_small_object or look.has_scan_lines:
             pose = estimate_pose(cloud)
         if pose is None:
             is_likely = is_likely or look.has_scan_lines or (not briefly and lies_level(cloud))

@@ -19,7 +19,7 @@ from pc_enhance.pipelines.beams.columns import (
 from pc_enhance.pipelines.beams.placing import Placed, place
 from pc_enhance.pipelines.beams.scan import Scan
 from pc_enhance.pipelines.column_choice import choose_columns
-from pc_enhance.pipelines.cores import conduct, even_share, on_cores
+from pc_enhance.pipelines.cores import conduct, even_share, on_cores, thread_count
 from pc_enhance.pipelines.pace import Pace
 from pc_enhance.pipelines.recognition import Look
 from pc_enhance.pipelines.regions import in_region
@@ -30,8 +30,8 @@ from pc_enhance.pipelines.stopwatch import Stopwatch
 
 #: Columns in one pass. It bounds the memory that their windows take.
 _CPU_BATCH, _GPU_BATCH = 20_480, 163_840
-#: In columns: what starting the model costs, and the fewest that are worth it.
-_OVERHEAD, _FEWEST = 2500, 1024
+#: In columns: what starting the model costs, and the step between the CPU back end's sizes.
+_OVERHEAD, _GRAIN = 1500, 640
 
 
 class Generated(NamedTuple):
@@ -57,7 +57,7 @@ class BetweenBeams:
         self._stage = Replayed(backend)
         self._taps = tap_offsets(backend.device)
         self._search = BeamSearch(backend, self._stage)
-        self._pace = Pace(_OVERHEAD, _FEWEST)
+        self._pace = Pace(_OVERHEAD, fewest=2 * _GRAIN)
 
     def __call__(self, cloud: SensorCloud, watch: Stopwatch) -> Generated | None:
         """None if the cloud has no beams."""
@@ -93,6 +93,7 @@ class BetweenBeams:
             watch.lap("select")
             return new
 
+        self._pace.grain = _GRAIN * thread_count()
         return self._pace.within(watch, len(choice.numbers), nearest)
 
     def _upload(self, array: np.ndarray) -> Tensor:

@@ -27,7 +27,7 @@ _crew = local()
 
 def on_cores(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
     """`function` of each task, without gradients, on as many single threads as torch may use."""
-    threads, function = _threads(), torch.no_grad()(function)
+    threads, function = thread_count(), torch.no_grad()(function)
     if threads == 1:
         return list(map(function, tasks))
     pool = _pool(threads, os.getpid())
@@ -53,17 +53,17 @@ def conduct(device: torch.device, work: Callable[[], R]) -> R:
 
 def shares(rows: int) -> list[slice]:
     """One for each thread, or fewer if there are few rows."""
-    count = max(1, min(_threads(), rows // _GRAIN))
+    count = max(1, min(thread_count(), rows // _GRAIN))
     return [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
 
 
 def even_share(rows: int, most: int) -> int:
     """The rows in each task, at most `most`, that keep every thread equally busy."""
-    tasks = _threads() * math.ceil(rows / (most * _threads()))
+    tasks = thread_count() * math.ceil(rows / (most * thread_count()))
     return max(_GRAIN // 2, math.ceil(rows / tasks))
 
 
-def _threads() -> int:
+def thread_count() -> int:
     return getattr(_crew, "size", None) or min(torch.get_num_threads(), _MOST_THREADS)
 
 

@@ -28,10 +28,11 @@ class Pace:
         done = pace.within(watch, len(jobs), lambda count: do(jobs[:count]))
 
     `overhead` is the cost of starting at all, in units. Less than `fewest` is not worth starting.
+    Part of the work is done in multiples of `grain`, where what lies between would be padded.
     """
 
-    def __init__(self, overhead: float = 0, fewest: int = 1) -> None:
-        self.overhead, self._fewest = overhead, fewest
+    def __init__(self, overhead: float = 0, fewest: int = 1, grain: int = 1) -> None:
+        self.overhead, self._fewest, self.grain = overhead, fewest, grain
         self._rates: deque[float] = deque(maxlen=_REMEMBERED)
         self._records, self._refusals, self._wait = 0, 0, 1
 
@@ -42,8 +43,8 @@ class Pace:
             raise OutOfTime
         is_trial = not self._rates
         done = self._timed(work, count)
-        if is_trial and (more := min(wanted, self._fitting(watch.left_ms()))) > count:
-            return self._timed(work, int(more))
+        if is_trial and (more := self._fitting(wanted, watch.left_ms())) > count:
+            return self._timed(work, more)
         return done
 
     def _timed(self, work: Callable[[int], T], count: int) -> T:
@@ -73,7 +74,7 @@ class Pace:
             return 0
         if not self._rates:
             return fewest
-        if (count := int(min(wanted, self._fitting(left_ms)))) >= fewest:
+        if (count := self._fitting(wanted, left_ms)) >= fewest:
             self._refusals, self._wait = 0, 1
             return count
         # Work that is never done is never found to have become cheaper: try, ever more seldom.
@@ -84,8 +85,9 @@ class Pace:
         self._rates.clear()
         return fewest
 
-    def _fitting(self, left_ms: float) -> float:
-        return left_ms / self._rate() - self.overhead
+    def _fitting(self, wanted: int, left_ms: float) -> int:
+        units = left_ms / self._rate() - self.overhead
+        return wanted if units >= wanted else int(units // self.grain) * self.grain
 
     def _rate(self) -> float:
         if not self._rates:

@@ -15,7 +15,8 @@ from pc_enhance.pipelines.sensor_cloud import FEWEST_POINTS, SensorCloud
 #: The share of points on level lines that marks a spinning sensor; and the share asked of a
 #: cloud that may be a thin object, a Livox's or a camera's: a small, forward or coloured one.
 _LINED, _CLEARLY_LINED = 0.15, 0.45
-SMALL = 4096
+_SMALL = 4096
+_OBJECT_M = 1.5
 #: A flat cloud of fewer points, seen edge-on, is a radar's.
 _RADAR = 512
 #: A field that only a radar's points have.
@@ -54,13 +55,17 @@ class Look:
     def __init__(self, cloud: SensorCloud) -> None:
         self.cloud = cloud
 
+    @property
+    def is_small_object(self) -> bool:
+        return len(self.cloud.records) < _SMALL and self.cloud.size < _OBJECT_M
+
     @cached_property
     def has_scan_lines(self) -> bool:
         cloud, rings = self.cloud, ring(self.cloud.records)
         if rings is not None and rings.min() < rings.max():
             return True
         on_lines = share_on_lines(cloud.neighbours, 8)
-        if len(cloud.records) < SMALL or _is_forward(cloud) or _has_colour(cloud):
+        if len(cloud.records) < _SMALL or _is_forward(cloud) or _has_colour(cloud):
             return on_lines > _CLEARLY_LINED
         return on_lines > _LINED or share_in_level_rows(cloud.neighbours) > _LINED
 
@@ -68,7 +73,9 @@ class Look:
         """Why `surface` should leave a cloud in which no beams were found."""
         cloud, (extents, axes) = self.cloud, _principal_axes(self.cloud)
         names = cloud.records.dtype.names or ()
-        if len(cloud.records) < SMALL and (field := next(filter(_RADAR_FIELD.search, names), None)):
+        if len(cloud.records) < _SMALL and (
+            field := next(filter(_RADAR_FIELD.search, names), None)
+        ):
             return f"no beams and no surface: the field {field!r} shows a radar's detections"
         is_flat = extents[0] < 1e-4 * extents[2]
         is_edge_on = is_flat and abs(cloud.probes[:, 0] @ axes[:, 0]) < 1e-3 * extents[2]

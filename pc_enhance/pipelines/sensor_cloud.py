@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pc_enhance.cloud import autoware
 from pc_enhance.cloud import records as fields
 from pc_enhance.cloud.pose import Pose
 from pc_enhance.cloud.records import MAX_POINTS
@@ -98,6 +99,13 @@ class SensorCloud:
     def in_frame(self, xyz: np.ndarray) -> np.ndarray:
         """Points (3, M) from the sensor, in the cloud's own frame."""
         return xyz + self.origin[:, None] if self.origin.any() else xyz
+
+    def merged(self, xyz: np.ndarray, source_index: np.ndarray) -> np.ndarray:
+        """The records, then new ones like their sources, at `xyz` (3, M) from the sensor."""
+        merged = fields.with_generated(self.records, self.in_frame(xyz), source_index)
+        if autoware.has_polar(merged):
+            autoware.correct_polar(merged, len(self.records), self.pose)
+        return merged
 
     def scan(self) -> Scan | None:
         """Its beams about the given pose, if it has any, along the axes of `returns`."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pc_enhance.cloud.boxes import NO_BOX, as_boxes, box_index
-from pc_enhance.cloud.records import coordinates, with_generated
+from pc_enhance.cloud.records import coordinates
 from pc_enhance.config import BackendName, UpsampleConfig
 from pc_enhance.pipelines.between_beams import NOTHING
 from pc_enhance.pipelines.choosing import Declined, Models
@@ -81,7 +81,7 @@ class Upsampler:
             object_id = box_index(new.xyz, about_sensor)
             inside = object_id != NO_BOX
             new, object_id = new.where(inside), object_id[inside]
-        merged = with_generated(cloud.records, cloud.in_frame(new.xyz), new.source_index)
+        merged = cloud.merged(new.xyz, new.source_index)
         for column, values in zip(coordinates(merged), cloud.in_frame(moved.xyz), strict=True):
             column[moved.source_index] = values
         self._merging.record(len(cloud.records), watch.lap("merge"))

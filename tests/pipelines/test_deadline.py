@@ -28,7 +28,7 @@ def clock(monkeypatch):
         return run(backend, inputs)
 
     monkeypatch.setattr(Backend, "__call__", counted)
-    monkeypatch.setattr("pc_enhance.pipelines.cores._threads", lambda: 1)
+    monkeypatch.setattr("pc_enhance.pipelines.cores.thread_count", lambda: 1)
     for module in ("pace", "stopwatch"):
         monkeypatch.setattr(f"pc_enhance.pipelines.{module}.perf_counter", lambda: clock.ms / 1e3)
     return clock

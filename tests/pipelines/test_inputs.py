@@ -8,6 +8,7 @@ import pytest
 
 from pc_enhance import Upsampler
 from pc_enhance.cloud import layout
+from pc_enhance.cloud.autoware import POLAR, XYZIRCAEDT, has_polar
 from pc_enhance.cloud.records import MAX_POINTS, measured, raw_bytes, xyz_of
 from pc_enhance.errors import CloudError
 from pc_enhance.simulation.room import POLE, distance_to_room, room_scan
@@ -84,7 +85,8 @@ def assert_kept_and_inherited(points, result):
     assert np.array_equal(output[: result.n_measured], given)
     assert np.isfinite(xyz_of(result.points)).all()
     is_other = np.ones(points.dtype.itemsize, bool)
-    for field, offset in (points.dtype.fields[axis] for axis in "xyz"):
+    own = [*"xyz", *(POLAR if has_polar(points) else ())]
+    for field, offset in (points.dtype.fields[name] for name in own):
         is_other[offset : offset + field.itemsize] = False
     assert np.array_equal(output[len(given) :, is_other], given[result.source_index][:, is_other])
 
@@ -127,6 +129,21 @@ def test_no_geometry_loses_a_point_or_gives_a_nan(upsampler, seed):
     result = upsampler.run(points, deadline_ms=rng.choice([1e6, np.inf]))
     assert_kept_and_inherited(points, result)
     assert (result.model is None) != (result.reason is None)
+
+
+@pytest.mark.parametrize("origin", [(0,) * 6, (1.2, 0, 1.8, 0, 0.1, 2)])
+def test_new_points_have_their_own_bearing_and_distance(upsampler, moved, origin):
+    def polar(xyz):
+        x, y, z = xyz.T
+        return np.arctan2(y, x), np.arctan2(z, np.hypot(x, y)), np.linalg.norm(xyz, axis=1)
+
+    points = np.zeros(len(SCAN), XYZIRCAEDT)
+    points["x"], points["y"], points["z"] = moved(xyz_of(SCAN), origin).T
+    points["azimuth"], points["elevation"], points["distance"] = polar(xyz_of(SCAN))
+    new = upsampler.run(points).generated
+    assert 2 * len(SCAN) < len(new)
+    for name, true in zip(POLAR, polar(moved(xyz_of(new), origin, back=True)), strict=True):
+        assert np.abs(new[name] - true).max() < 0.005
 
 
 def test_nothing_grows_along_a_sensors_stray_trails(upsampler, room):

@@ -68,7 +68,7 @@ def test_the_fast_sort_is_torchs_stable_sort(seed):
 
 def test_surface_recorded_on_one_cloud_serves_another(monkeypatch, sphere):
     monkeypatch.setattr("pc_enhance.backends.cpu.has_onednn", lambda: False)
-    monkeypatch.setattr("pc_enhance.pipelines.cores._threads", lambda: 1)
+    monkeypatch.setattr("pc_enhance.pipelines.cores.thread_count", lambda: 1)
     config = UpsampleConfig(model="surface", ratio=2, steps=2)
     graph = load_graph(config)
     pipelines = [OnSurfaces(kind(graph, False), config) for kind in (Recording, CpuBackend)]
