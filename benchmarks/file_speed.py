@@ -13,6 +13,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 from time import perf_counter
@@ -40,35 +41,40 @@ def timed(arguments: list[str]) -> None:
     print(json.dumps([len(spans), job, inside, peak]))
 
 
-def make_inputs(kitti: Path, folder: Path, frames: int, beams: int, forms: list[str]) -> None:
-    from pc_enhance.io.sources import open_source
+def make_inputs(folder: Path, frames: int, args: argparse.Namespace) -> None:
+    from pc_enhance.io.boxes import BoxFiles
+    from pc_enhance.io.files import read_points
+    from pc_enhance.io.inputs import find_inputs
     from pc_enhance.pipelines.thinning import thin_to
 
-    (folder / "bin").mkdir(parents=True)
-    with open_source(kitti) as source:
-        for number, frame in enumerate(islice(cycle(source), frames)):
-            thin_to(frame.read(), beams).tofile(folder / f"bin/{number:06}.bin")
-    for form in set(forms) - {"bin"}:
-        assert main(["convert", str(folder / "bin"), str(folder / form), "--format", form]) == 0
+    drive, scans = find_inputs(args.kitti)[0][0], folder / "scans/velodyne"
+    for kind in ("velodyne", "label_2"):
+        (folder / "scans" / kind).mkdir(parents=True)
+    for number, scan in enumerate(islice(cycle(drive.scans), frames)):
+        thin_to(read_points(scan), args.beams).tofile(scans / f"{number:06}.bin")
+        boxes = BoxFiles(drive.labels).of(scan) if args.labels else None
+        rows = zip(boxes.array.tolist(), boxes.classes, strict=True) if boxes else ()
+        text = "".join(f"{' '.join(map(str, box))} {name}\n" for box, name in rows)
+        (folder / f"scans/label_2/{number:06}.txt").write_text(text)
+    for form in args.forms:
+        assert main(["convert", str(scans), str(folder / form), "--format", form]) == 0
 
 
-def measure(kitti: Path, scratch: Path, command: str, frames: int, beams: int, forms: list[str]):
-    with tempfile.TemporaryDirectory(dir=scratch) as name:
+def measure(frames: int, args: argparse.Namespace) -> Iterator[list[str]]:
+    with tempfile.TemporaryDirectory(dir=args.scratch) as name:
         folder = Path(name)
         os.environ["PC_ENHANCE_CACHE"] = str(folder / "cache")
-        make_inputs(kitti, folder, frames, beams, forms)
-        for form in forms:
-            line = [
-                sys.executable,
-                __file__,
-                "--timed",
-                command,
-                folder / form,
-                folder / f"{form}2",
-            ]
-            count, job, inside, peak = json.loads(subprocess.check_output(line))
+        make_inputs(folder, frames, args)
+        for form in args.forms:
+            line = [args.command, folder / form, folder / f"{form}_out"]
+            if args.labels and form in ("db3", "mcap"):
+                line += ["--boxes-topic", "boxes"]
+            elif args.labels:
+                line += ["--boxes", folder / "scans/label_2"]
+            output = subprocess.check_output([sys.executable, __file__, "--timed", *line])
+            count, job, inside, peak = json.loads(output)
             figures = f"{job:.2f}", f"{1e3 * inside / (count - 1):.1f}", f"{job / inside - 1:.1%}"
-            yield [f"{command}, {beams} beams, {form}", str(count), *figures, f"{peak:.0f}"]
+            yield [form, str(count), *figures, f"{peak:.0f}"]
 
 
 if __name__ == "__main__":
@@ -77,14 +83,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kitti", type=Path)
     parser.add_argument("--command", choices=("upsample", "complete"), default="upsample")
+    parser.add_argument("--labels", action="store_true", help="Give the folder's labels as boxes.")
     parser.add_argument("--frames", type=int, nargs="+", default=[40])
     parser.add_argument("--beams", type=int, default=16)
     parser.add_argument("--forms", nargs="+", default=["bin", "pcd", "ply", "npy", "db3", "mcap"])
     parser.add_argument("--scratch", type=Path, help="A folder on the disk to be measured.")
     args = parser.parse_args()
-    rows = [
-        row
-        for frames in args.frames
-        for row in measure(args.kitti, args.scratch, args.command, frames, args.beams, args.forms)
-    ]
-    print_table(["Job", "Clouds", "Job, s", "Model, ms", "Added", "Peak MB"], rows)
+    rows = [row for frames in args.frames for row in measure(frames, args)]
+    print_table(["Format", "Clouds", "Job, s", "Model, ms", "Added", "Peak MB"], rows)

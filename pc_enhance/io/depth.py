@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pc_enhance.errors import CloudError
-from pc_enhance.io.files import blaming
+from pc_enhance.io.blame import blaming
 
 
 def unproject(depth: np.ndarray, fx: float, fy: float, cx: float, cy: float) -> np.ndarray:

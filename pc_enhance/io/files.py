@@ -14,8 +14,6 @@ from pc_enhance.io.limits import check_size
 from pc_enhance.io.ply import read_ply, write_ply
 from pc_enhance.io.text import read_text, starts_with_points, write_text
 
-__all__ = ["SUFFIXES", "blaming", "point_files", "read_points", "write_points"]
-
 #: Notes, labels and poses have these too.
 _GENERIC_SUFFIXES = (".txt", ".csv")
 _NOT_CLOUDS = ("poses", "boxes")

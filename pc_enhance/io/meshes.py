@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from pc_enhance.errors import CloudError
-from pc_enhance.io.files import blaming
+from pc_enhance.io.blame import blaming
 from pc_enhance.ops.points import farthest_points
 
 if TYPE_CHECKING:

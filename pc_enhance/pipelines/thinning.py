@@ -2,18 +2,20 @@
 
 import numpy as np
 
-from pc_enhance.cloud.records import coordinates, measured, take
+from pc_enhance.cloud.records import coordinates, measured, ring, take
 
 #: KITTI's own count. From here on, scans are left whole.
 WHOLE = 64
+_MOST_RINGS = 256
 
 
 def thin_to(points: np.ndarray, beams: int) -> np.ndarray | None:
     """The valid points of about `beams` beams, counted from the top. None if there are no beams."""
     records = measured(points)
-    beam = _from_kitti_order(records)
-    total = WHOLE
-    if beam is None:
+    beam = _from_kitti_order(records) if ring(records) is None else _from_rings(records)
+    if beam is not None:
+        total = int(beam.max()) + 1
+    else:
         # Only here, because this loads torch.
         from pc_enhance.pipelines.sensor_cloud import SensorCloud
 
@@ -31,3 +33,15 @@ def _from_kitti_order(records: np.ndarray) -> np.ndarray | None:
     turn = np.diff(np.arctan2(-y, -x), prepend=-np.pi)
     beam = np.cumsum(turn < -np.pi)
     return beam if len(beam) and beam[-1] == WHOLE - 1 and np.mean(turn > 0) > 0.9 else None
+
+
+def _from_rings(records: np.ndarray) -> np.ndarray | None:
+    """Drivers number their lasers in any order, so these are ranked by elevation."""
+    rings = ring(records)
+    if rings is None or not len(rings) or not 0 <= rings.min() < rings.max() < _MOST_RINGS:
+        return None
+    rings, (x, y, z) = rings.astype(np.intp), coordinates(records)
+    counts = np.bincount(rings)
+    with np.errstate(invalid="ignore"):  # A ring with no returns goes last.
+        elevation = np.bincount(rings, np.arctan2(z, np.hypot(x, y))) / counts
+    return np.argsort(np.argsort(-elevation))[rings]

@@ -135,7 +135,9 @@ def test_thinning_in_kittis_order_and_in_any_other(sphere):
     beams = 10 * np.stack([np.cos(azimuth), np.sin(azimuth), slope], -1)
     assert np.array_equal(thin_to(beams.reshape(-1, 3), 16), beams[::4].reshape(-1, 3))
     shuffled = np.random.default_rng(0).permutation(room_scan(32, 400).reshape(-1))
-    assert len(set(thin_to(shuffled, 16)["ring"])) == 16
+    shuffled["ring"] = shuffled["ring"] * 5 % 32
+    by_rings, by_geometry = thin_to(shuffled, 16), thin_to(xyz_of(shuffled), 16)
+    assert len(set(by_rings["ring"])) == 16 and np.array_equal(xyz_of(by_rings), by_geometry)
     assert thin_to(sphere(), 16) is None
 
 
