@@ -101,4 +101,4 @@ def write_binary(path: Path, points: np.ndarray, keep_columns: bool) -> None:
         records = np.stack([column.astype("<f4") for column in chosen], 1)
     if any(np.abs(c[np.isfinite(c)]).max(initial=0) > FLOAT32_REACH for c in doubles):
         warn_once(f".bin rounds coordinates beyond {FLOAT32_REACH} m visibly; .pcd and .ply do not")
-    records.astype("<f4", copy=False).tofile(path)
+    path.write_bytes(records.astype("<f4", copy=False).data)

@@ -129,7 +129,7 @@ def write_pcd(path: Path, points: np.ndarray, like: Path | None, encoding: str |
         if form == Encoding.ASCII:
             file.writelines(map(str.encode, as_lines(record(flattened(columns_of(records))))))
         elif form == Encoding.BINARY:
-            records.tofile(file)
+            file.write(records.data)
         else:
             data = b"".join(records[name].tobytes() for name in columns)
             # Data that does not compress grows by one byte in 32.

@@ -115,4 +115,4 @@ def write_ply(path: Path, points: np.ndarray, as_text: bool) -> None:
         if as_text:
             file.writelines(map(str.encode, as_lines(records)))
         else:
-            records.tofile(file)
+            file.write(records.data)

@@ -41,8 +41,8 @@ class KittiPlayer(Node):
     def __init__(self, stopping: Event) -> None:
         super().__init__(NAME, automatically_declare_parameters_from_overrides=True)
         self._stopping = stopping
-        self._parameters_of = Parameters(self, [PlayerConfig], lambda: True, lambda: None)
-        self._config = self._parameters_of.settings(PlayerConfig)
+        self._declared = Parameters(self, [PlayerConfig], lambda: True, lambda: None)
+        self._config = self._declared.settings(PlayerConfig)
         self._ticks = self.create_publisher(Clock, "/clock", 1)
         self._outputs: dict[str, Any] = {}
         self._spinner = SingleThreadedExecutor()
@@ -50,7 +50,7 @@ class KittiPlayer(Node):
 
     def play(self) -> None:
         while not self._stopping.is_set():
-            self._config = self._parameters_of.settings(PlayerConfig)
+            self._config = self._declared.settings(PlayerConfig)
             drives, bags = find_inputs(Path(self._config.path).expanduser())
             sources: list[Path | Drive] = [*drives, *bags]
             for source in sources:
