@@ -29,9 +29,12 @@ class Replayed:
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
+        self._is_direct = type(backend).replay is Backend.replay
         self._replays: dict[tuple, tuple[TensorFunction, list]] = {}
 
     def __call__(self, function: Callable[..., T], /, *arguments: Any) -> T:
+        if self._is_direct:  # Taking the arguments apart takes time.
+            return function(*arguments)
         leaves, layout = tree_flatten(arguments)
         template = tuple(Tensor if isinstance(leaf, Tensor) else leaf for leaf in leaves)
         key = (function, template)
