@@ -16,6 +16,8 @@ from pc_enhance.pipelines.stages import Stage
 
 #: The lasers of the largest sensors sit up to 0.2 m over its origin.
 _CENTRED_M = 0.22
+#: In a hurry, clouds like one without beams get a full look only after this many brief ones.
+_BRIEF_LOOKS = 127
 
 
 class Found(NamedTuple):
@@ -58,7 +60,9 @@ class BeamSearch:
 
     def __init__(self, backend: Backend, stage: Stage) -> None:
         self._search = partial(_Search, backend, stage)
-        self._stood_as_given = self._had_none = False
+        self._stood_as_given = False
+        #: The size of the last cloud that showed no sign of beams, and the brief looks since.
+        self._blank_size, self._brief_looks = 0, 0
         self._beams: Beams | None = None
         #: The last estimated pose, and whether the one before it was the same, as in base_link.
         self._pose: Pose | None = None
@@ -71,20 +75,28 @@ class BeamSearch:
         again = self._pose if in_a_hurry and self._pose_holds else None
         if again and (search := start(cloud.seen_from(again))).is_certain:
             searches = [search]
+        elif in_a_hurry and not expected and self._is_blank_again(look):
+            self._brief_looks += 1
+            return None
         else:
-            searches = self._searches(look, expected, start, in_a_hurry and self._had_none)
+            searches = self._searches(look, expected, start)
         found = next(filter(None, map(_Search.finish, searches)), None)
 
         self._beams = found.beams if found else None
         self._stood_as_given = found is not None and found.cloud is cloud
-        self._had_none = found is None
+        self._blank_size, self._brief_looks = 0 if searches else len(cloud.records), 0
         last = self._pose
         self._pose = found.cloud.pose if found and found.cloud is not cloud else None
         self._pose_holds = bool(last and self._pose and not is_elsewhere(last, self._pose, 0.3))
         return found
 
+    def _is_blank_again(self, look: Look) -> bool:
+        is_alike = abs(len(look.cloud.records) - self._blank_size) < 0.25 * self._blank_size
+        is_due = self._brief_looks >= _BRIEF_LOOKS
+        return is_alike and not (is_due or look.cloud.hints or look.has_scan_lines)
+
     def _searches(
-        self, look: Look, expected: bool, start: Callable[[SensorCloud], _Search], briefly: bool
+        self, look: Look, expected: bool, start: Callable[[SensorCloud], _Search]
     ) -> list[_Search]:
         """Those worth finishing, the most promising first."""
         cloud = look.cloud
@@ -96,7 +108,7 @@ class BeamSearch:
         if is_likely or not look.is_small_object or look.has_scan_lines:
             pose = estimate_pose(cloud)
         if pose is None:
-            is_likely = is_likely or look.has_scan_lines or (not briefly and lies_level(cloud))
+            is_likely = is_likely or look.has_scan_lines or lies_level(cloud)
             return [given()] if is_likely else []
 
         # Only from near by can the given pose be certain too, and then it has the last word.

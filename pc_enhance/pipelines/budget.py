@@ -21,14 +21,19 @@ class Focus(NamedTuple):
     sources: Tensor  # rows of the context
 
 
-def focus(xyz: Tensor, wanted: Tensor | None, count: int, camera: Tensor | None) -> Focus:
-    """Up to `count` of the `wanted` rows of `xyz` (3, N), or of all of them."""
+def focus(
+    xyz: Tensor, wanted: Tensor | None, count: int, camera: Tensor | None, share: float = 1
+) -> Focus:
+    """Up to `count` of the `wanted` rows of `xyz` (3, N), or of all of them.
+
+    Where they are only a `share` of what was asked for, it judges them by as much less of a sample.
+    """
     pool = torch.arange(xyz.shape[1])
     candidates = pool if wanted is None else wanted
     if wanted is None and count >= len(pool):
         return Focus(pool, pool)
     if len(candidates) > max(_CANDIDATES * count, _SAMPLE):
-        candidates, pool = _shortlist(xyz, candidates, count, camera)
+        candidates, pool = _shortlist(xyz, candidates, count, camera, int(share * _SAMPLE))
     cloud, queries = (xyz[:, rows].T.contiguous()[None] for rows in (pool, candidates))
     around = nearest_neighbours(cloud, queries, _CONTEXT)
     if count < len(candidates):
@@ -38,6 +43,14 @@ def focus(xyz: Tensor, wanted: Tensor | None, count: int, camera: Tensor | None)
     context = torch.cat([pool[around.flatten()], candidates])
     context = torch.zeros(xyz.shape[1], dtype=torch.bool).index_fill_(0, context, True).nonzero()
     return Focus(context[:, 0], torch.searchsorted(context[:, 0], candidates))
+
+
+def nearer_half(xyz: Tensor, wanted: Tensor | None) -> Tensor:
+    """About half of the `wanted` rows of `xyz` (3, N), which is from the sensor, or of all."""
+    xyz = xyz if wanted is None else xyz[:, wanted]
+    squared = dot(xyz, xyz)
+    rows = (squared <= squared[spread_rows(len(squared), _SAMPLE // 8)].median()).nonzero()[:, 0]
+    return rows if wanted is None else wanted[rows]
 
 
 def nearest_part(xyz: Tensor, whole: Focus, sensor: Tensor, count: int) -> Focus:
@@ -52,10 +65,10 @@ def nearest_part(xyz: Tensor, whole: Focus, sensor: Tensor, count: int) -> Focus
 
 
 def _shortlist(
-    xyz: Tensor, candidates: Tensor, count: int, camera: Tensor | None
+    xyz: Tensor, candidates: Tensor, count: int, camera: Tensor | None, size: int
 ) -> tuple[Tensor, Tensor]:
     """The candidates in the cells where a sample is sparsest, and all points around those."""
-    size = min(max(_SAMPLE, 2 * count), len(candidates))
+    size = min(max(size, 2 * count), len(candidates))
     rows = candidates[spread_rows(len(candidates), size)]
     sample = xyz[:, rows].T.contiguous()[None]
     sparseness = _sparseness(sample, sample, nearest_neighbours(sample, sample, _JUDGED), camera)

@@ -12,7 +12,7 @@ from pc_enhance.cloud.boxes import NO_BOX, box_index
 from pc_enhance.config import UpsampleConfig
 from pc_enhance.errors import CloudError
 from pc_enhance.pipelines.between_beams import NOTHING, Generated, require_finite
-from pc_enhance.pipelines.budget import Focus, focus, nearest_part
+from pc_enhance.pipelines.budget import Focus, focus, nearer_half, nearest_part
 from pc_enhance.pipelines.cores import on_one_core
 from pc_enhance.pipelines.denoise import denoised
 from pc_enhance.pipelines.pace import Pace, WholePace
@@ -61,9 +61,9 @@ class WithoutBeams(ABC):
     def __call__(self, cloud: SensorCloud, boxes: np.ndarray | None, watch: Stopwatch) -> Densified:
         config, each = self._config, self._config.ratio - 1
         wanted = on_one_core(self._wanted, cloud, boxes)
-        count = len(cloud.records) if wanted is None else len(wanted)
+        candidates = len(cloud.records) if wanted is None else len(wanted)
         budget = config.budget_or(self.live_budget)
-        count = count if budget is None else min(count, budget // each)
+        count = candidates if budget is None else min(candidates, budget // each)
         if count * each > MAX_GENERATED:
             raise CloudError(
                 f"it would get {count * each:,} new points, and the limit is {MAX_GENERATED:,}: "
@@ -77,15 +77,22 @@ class WithoutBeams(ABC):
         sensor = torch.from_numpy(-cloud.middle / scale).float()
         camera = sensor if is_from_camera(cloud) else None
 
+        # Spending a budget takes time too, so the half that would be shed anyway goes first.
+        is_short = self._pace.cost_ms(count * (self.steps + 1)) > watch.left_ms()
+        share = _KEPT if is_short and 1 < count < candidates else 1
+
         def focused() -> tuple[Tensor, Focus]:
+            rows = wanted
+            if share < 1:
+                rows = on_one_core(nearer_half, torch.from_numpy(cloud.values[:3]), wanted)
             xyz = torch.from_numpy(cloud.centred(scale))
-            return xyz, on_one_core(focus, xyz, wanted, count, camera)
+            return xyz, on_one_core(focus, xyz, rows, int(share * count), camera, share)
 
         xyz, whole = self._focusing.run(watch, len(cloud.records), focused)
         watch.lap("focus")
 
         def densified(passes: int) -> Densified:
-            steps, kept = self._shed(len(whole.sources), passes)
+            steps, kept = self._shed(round(len(whole.sources) / share), passes)
             context, sources = on_one_core(nearest_part, xyz, whole, sensor, kept)
             measured = torch.from_numpy(xyz.numpy().T[context.numpy()])
 
@@ -112,7 +119,7 @@ class WithoutBeams(ABC):
     def _shed(self, sources: int, passes: int) -> tuple[int, int]:
         """The steps and the sources that `passes` pay for."""
         steps = min(max(int(passes / (_KEPT * sources)) - 1, 1), self.steps)
-        return steps, min(max(passes // (steps + 1), 1), sources)
+        return steps, max(passes // (steps + 1), 1)
 
     def _wanted(self, cloud: SensorCloud, boxes: np.ndarray | None) -> Tensor | None:
         """The rows inside the region and the boxes; None for all."""

@@ -62,6 +62,23 @@ def test_surface_sheds_the_farthest_points_and_then_steps(clock, sphere):
         assert np.abs(np.linalg.norm(result.generated - (3, 0, 0), axis=1) - 1).mean() < 0.005
 
 
+def test_a_budget_is_spent_on_the_nearer_half(clock, depth_frame):
+    upsampler, cloud = Upsampler(budget=3000), depth_frame(120, 160)
+    every = upsampler.run(cloud)
+    some = upsampler.run(cloud, deadline_ms=every.timings["total"] / 2)
+    assert some.timings["total"] <= every.timings["total"] / 2
+    assert len(some.generated) > 0.3 * len(every.generated)
+    ranges = np.linalg.norm(xyz_of(some.points), axis=1)
+    assert ranges[some.n_measured :].max() < 1.02 * np.median(ranges[: some.n_measured])
+
+
+def test_a_scan_is_recognised_among_clouds_without_beams(clock, room, sphere, moved):
+    upsampler, ball = Upsampler(budget=90), 9 * sphere(len(room))
+    clouds = [ball, ball, moved(room, (1, 0, 2, 0, 0.3, 0)), ball, ball, room]
+    models = [upsampler.run(cloud, deadline_ms=1e6).model for cloud in clouds]
+    assert models == ["surface", "surface", "lidar"] * 2
+
+
 def test_the_authors_network_sheds_regions(clock, monkeypatch, sphere, pufm_file):
     monkeypatch.setattr(CpuBackend, "_run", lambda _, midpoints: midpoints)
     upsampler, cloud = (
