@@ -80,7 +80,6 @@ def test_boxes_with_no_stamp_age_from_their_arrival():
     rig = Rig(box_max_age=0.3, box_wait=1e-9)
     rig.boxes(None, CAR)
     assert rig.cloud(5, waited=0.01).setback is None
-    rig.gate.history.add(rig.gate.history.nearest(5, 0, 1), time.monotonic())
     assert rig.gate.history.nearest(5, time.monotonic() + 0.4, 0.3) is None
 
 

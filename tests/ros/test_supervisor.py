@@ -154,7 +154,7 @@ def test_failed_starts_are_retried_and_leak_nothing(supervise, tmp_path):
     supervisor = supervise(script)
     settle(supervisor, lambda: supervisor.failures == 2)
     assert supervisor.failure == "the weights are broken"
-    assert set(Path("/proc/self/fd").iterdir()) <= open_files
+    settle(supervisor, lambda: set(Path("/proc/self/fd").iterdir()) <= open_files)
     script.unlink()
     assert until_ready(supervisor).failure is None
 

@@ -104,6 +104,7 @@ class _Run:
         return is_enhanced
 
     def inject(self, fault: str, scan: np.ndarray) -> None:
+        self._recover()  # A worker that is loading `surface` would never see the cloud.
         self.found.counts["faults"] += 1
         flagged = append_fields(scan, fault, np.ones(len(scan), np.uint8), usemask=False)
         if self.exchange(plain(flagged, fault)):

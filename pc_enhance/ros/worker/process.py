@@ -19,7 +19,7 @@ from pc_enhance.ros.worker.shared_buffer import SharedBuffer
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 #: A process stuck in a GPU driver may outlast SIGKILL, and must not hold up the node.
-EXIT_WAIT = 0.05
+EXIT_WAIT = 0.2
 
 
 class WorkerProcess:
@@ -48,7 +48,8 @@ class WorkerProcess:
         finally:
             theirs.close()
         self.pid = self._process.pid
-        self._received: queue.SimpleQueue[object] = queue.SimpleQueue()
+        # Not a SimpleQueue, whose `get` with a short timeout can block for ever in Python 3.10.
+        self._received: queue.Queue[object] = queue.Queue()
         self._wake = wake
         # A descriptor of its own: if the worker outlasts `kill`, the other's number is used again.
         channel = Connection(os.dup(self._connection.fileno()))
@@ -70,12 +71,12 @@ class WorkerProcess:
         except queue.Empty:
             return None
 
-    def kill(self) -> None:
+    def kill(self, wait: bool) -> None:
         """End the worker and whatever it started, such as a compiler."""
         self._wake = lambda: None
         with suppress(ProcessLookupError):
             os.killpg(self.pid, signal.SIGKILL)
-        self._reader.join(EXIT_WAIT)
+        self._reader.join(EXIT_WAIT if wait else 0)
         self._release()
 
     def _read(self, channel: Connection) -> None:

@@ -87,9 +87,9 @@ class Supervisor:
                 self._spawn()
         return None
 
-    def close(self) -> None:
+    def close(self, wait: bool = True) -> None:
         if self._worker:
-            self._worker.kill()
+            self._worker.kill(wait)
         self._worker, self._has_frame, self.state, self._due = None, False, State.DOWN, math.inf
 
     def _spawn(self) -> None:
@@ -126,7 +126,7 @@ class Supervisor:
         return None
 
     def _fail(self, cause: str) -> Failed:
-        self.close()
+        self.close(wait=False)  # A cloud may be due.
         self.failure = cause
         self.failures += 1
         self._due = time.monotonic() + self._restart_delay
