@@ -190,10 +190,10 @@ def test_auto_leaves_clouds_that_no_model_suits(upsampler, make, reason):
 )
 def test_real_sensors_get_their_model(data_dir, name, model):
     pytest.importorskip("pypcd4")
-    from pc_enhance.training.sources import read_scan
+    from pc_enhance.io.files import read_points
 
-    cloud = read_scan(data_dir / name)
-    for layout in (cloud, xyz_of(cloud)):
+    cloud = read_points(data_dir / name)
+    for layout in (cloud, xyz_of(measured(cloud))):
         assert Upsampler(budget=3000).run(layout).model == model
 
 
