@@ -85,7 +85,7 @@ class BetweenBeams:
             chosen = choice.nearest(count)
             propose = partial(self._propose, found.scan)
             if self._on_cpu:
-                parts = on_cores(propose, chosen.split(even_share(count, _CPU_BATCH)))
+                parts = on_cores(propose, chosen.split(even_share(count, _CPU_BATCH, _GRAIN)))
             else:
                 parts = list(map(propose, chosen.split(_GPU_BATCH)))
             watch.lap("model")

@@ -57,10 +57,10 @@ def shares(rows: int) -> list[slice]:
     return [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
 
 
-def even_share(rows: int, most: int) -> int:
-    """The rows in each task, at most `most`, that keep every thread equally busy."""
+def even_share(rows: int, most: int, grain: int) -> int:
+    """The rows in each task, in grains and at most `most`, that keep the threads equally busy."""
     tasks = thread_count() * math.ceil(rows / (most * thread_count()))
-    return max(_GRAIN // 2, math.ceil(rows / tasks))
+    return min(most, grain * math.ceil(rows / tasks / grain))
 
 
 def thread_count() -> int:

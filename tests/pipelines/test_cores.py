@@ -34,9 +34,9 @@ def test_a_forked_process_gets_threads_of_its_own():
         assert pool.apply_async(on_cores, (abs, [-2, 3])).get(30) == [2, 3]
 
 
-@pytest.mark.parametrize(("rows", "share"), [(1, 512), (24_576, 8192), (24_577, 4097)])
+@pytest.mark.parametrize(("rows", "share"), [(1, 1024), (24_576, 8192), (24_577, 5120)])
 def test_even_share(rows, share):
-    assert even_share(rows, 8192) == share
+    assert even_share(rows, 8192, 1024) == share
 
 
 def test_a_task_can_share_out_work_of_its_own():
