@@ -5,12 +5,13 @@ from pathlib import Path
 
 import torch
 
+from pc_enhance.allocator import reuse_large_blocks
 from pc_enhance.backends.base import Backend, Tensors
 from pc_enhance.backends.buckets import in_buckets
 from pc_enhance.backends.layers import FusedLinear, OneDnnLinear, for_inference
 from pc_enhance.models.graph import Graph
 
-_SHAPES = 8
+_SHAPES = 16
 
 
 class CpuBackend(Backend):
@@ -28,8 +29,7 @@ class CpuBackend(Backend):
         shares = range(1, _SHAPES + 1)
         parts = _SHAPES * (2 if self.precision == "float32" else 1)
         self._sizes = tuple(sorted({-(-graph.cpu_chunk * share // parts) for share in shares}))
-        # Once glibc has freed a block this large it keeps smaller ones, and stops faulting them in.
-        torch.empty(31 << 20, dtype=torch.uint8)
+        reuse_large_blocks()
 
     def _run(self, inputs: Tensors) -> Tensors:
         return in_buckets(self._forward, inputs, self._sizes)

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from pc_enhance.backends.select import open_backend
 from pc_enhance.cloud.boxes import as_boxes
-from pc_enhance.cloud.records import with_generated
 from pc_enhance.config import BackendName, CompleteConfig
 from pc_enhance.errors import BackendError, CloudError
 from pc_enhance.models.network import name_of
@@ -91,7 +90,7 @@ class Completer:
         except OutOfTime as late:
             reason = str(late)
         watch.lap("model")
-        merged = with_generated(cloud.records, cloud.in_frame(new.xyz), new.source_index)
+        merged = cloud.merged(new.xyz, new.source_index)
         self._merging.record(len(cloud.records), watch.lap("merge"))
         model, count, timings = None if reason else self._name, len(cloud.records), watch.timings()
         return Result(

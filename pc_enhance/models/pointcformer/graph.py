@@ -20,7 +20,7 @@ class CompletionGraph(Graph):
         self.net, self.config = net, net.config
         self.input_names = ("points", "context") if net.config.context else ("points",)
         is_small = net.config.output_points <= _SMALL_OUTPUT
-        self.cpu_chunk, self.buckets = (16, (8, 32, 64)) if is_small else (2, (1, 8, 32))
+        self.cpu_chunk, self.buckets = (8, (8, 32, 64)) if is_small else (2, (1, 8, 32))
         self.eval()
 
     def forward(self, points: Tensor, context: Tensor | None = None) -> tuple[Tensor, ...]:
