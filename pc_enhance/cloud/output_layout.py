@@ -21,18 +21,12 @@ class Converter:
     def __call__(
         self,
         records: np.ndarray,
-        n_measured: int,
         layout: str,
         sensor: Pose,
         stamp: float = 0.0,
         intensity_max: float = 0.0,
     ) -> np.ndarray:
-        """Structured `records`, measured ones first, in `layout`: "input" or one of LAYOUTS.
-
-        New points that inherited an azimuth, elevation and distance get their own, in place.
-        """
-        if has_polar := autoware.has_polar(records):
-            autoware.correct_polar(records, n_measured, sensor)
+        """Structured `records` in `layout`, which is "input" or one of LAYOUTS."""
         if layout == "input" or records.dtype == LAYOUTS[layout]:
             return records
         converted = np.zeros(len(records), LAYOUTS[layout])
@@ -49,13 +43,16 @@ class Converter:
             self._full_scale = max(self._full_scale, autoware.full_scale(strength))
             autoware.fill_xyzirc(converted, records, strength, intensity_max or self._full_scale)
             if layout == "PointXYZIRCAEDT":
-                polar = [records[n] for n in autoware.POLAR] if has_polar else None
-                for name, values in zip(
-                    autoware.POLAR, polar or autoware.polar(records, sensor), strict=True
-                ):
-                    converted[name] = values
+                _fill_polar(converted, records, sensor)
                 converted["time_stamp"] = autoware.nanoseconds(records, stamp)
         return converted
+
+
+def _fill_polar(converted: np.ndarray, records: np.ndarray, sensor: Pose) -> None:
+    has_own = autoware.has_polar(records)
+    columns = [records[n] for n in autoware.POLAR] if has_own else autoware.polar(records, sensor)
+    for name, values in zip(autoware.POLAR, columns, strict=True):
+        converted[name] = values
 
 
 def marked(records: np.ndarray, n_measured: int) -> np.ndarray:

@@ -34,9 +34,7 @@ class Outputs:
         records = job.points if job.done else measured(job.points)
         n_measured = job.done.n_measured if job.done else len(records)
         stamp = seconds(job.message.header)
-        records = self._convert(
-            records, n_measured, config.output_layout, sensor, stamp, config.intensity_max
-        )
+        records = self._convert(records, config.output_layout, sensor, stamp, config.intensity_max)
         if config.mark_generated:
             records = marked(records, n_measured)
         converted = config.output_layout != "input"

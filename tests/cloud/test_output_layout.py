@@ -20,7 +20,7 @@ def cloud(axis="f4", **fields):
 
 
 def convert(points, name="PointXYZIRCAEDT", sensor=HERE, **options):
-    return Converter()(points, len(points), name, sensor, STAMP, **options)
+    return Converter()(points, name, sensor, STAMP, **options)
 
 
 def test_autowares_layouts_are_exact():
@@ -67,8 +67,8 @@ def test_any_scale_of_intensity_fills_a_byte(fields):
 
 def test_a_dark_frame_keeps_the_scale_and_it_can_be_given():
     converter, dark = Converter(), cloud(i=np.array([0, 1, 1], "f4"))
-    converter(cloud(i=np.array([0, 9, 200], "f4")), 3, "PointXYZIRC", HERE)
-    assert converter(dark, 3, "PointXYZIRC", HERE)["intensity"].tolist() == [0, 1, 1]
+    converter(cloud(i=np.array([0, 9, 200], "f4")), "PointXYZIRC", HERE)
+    assert converter(dark, "PointXYZIRC", HERE)["intensity"].tolist() == [0, 1, 1]
     assert convert(dark, intensity_max=5)["intensity"].tolist() == [0, 51, 51]
 
 
@@ -105,7 +105,8 @@ def test_new_points_get_their_own_angles_in_the_drivers_convention(name, azimuth
     scan = convert(cloud())
     scan["azimuth"] = azimuth(scan["y"], scan["x"])
     merged = with_generated(scan, np.array([[-6.0], [-8], [10]]), np.array([0]))
-    points = Converter()(merged, 3, name, HERE)
+    autoware.correct_polar(merged, 3, HERE)
+    points = convert(merged, name)
     assert points[:3].tobytes() == scan.tobytes()
     expected = [azimuth(-8, -6), np.pi / 4, 200**0.5]
     assert [points[field][3] for field in autoware.POLAR] == pytest.approx(expected, 1e-5)
