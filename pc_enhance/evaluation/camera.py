@@ -16,22 +16,24 @@ class Camera(NamedTuple):
 
     @staticmethod
     def facing(xyz: np.ndarray) -> "Camera":
-        """Behind and above a LiDAR; beside a depth camera; or around anything else."""
+        """Behind and above a LiDAR outdoors; beside a depth camera; or around anything else."""
         sample = xyz[:: len(xyz) // 5000 + 1].astype(float) if len(xyz) else np.eye(3)
         middle = np.median(sample, 0)
-        size = float(np.quantile(np.linalg.norm(sample - middle, axis=1), 0.9)) or 1.0
+        most, nearly_all = np.quantile(np.linalg.norm(sample - middle, axis=1), [0.9, 0.99])
+        size = float(min(nearly_all, 1.3 * most)) or 1.0
         flat, z = np.hypot(*sample[:, :2].T), sample[:, 2]
         if np.mean(z > 0.7 * flat) > 0.99 and np.linalg.norm(middle) < 10 * size:
             return Camera(middle + 2.3 * size * np.array([0.25, -0.25, -0.93]), middle, _OPTICAL_UP)
-        if np.median(np.abs(z)) < 0.5 * np.median(flat) and np.linalg.norm(middle) < size > 2:
+        is_outdoors = np.median(flat) > max(2 * np.median(np.abs(z)), 4)
+        if is_outdoors and np.linalg.norm(middle) < size:
             # A sensor that sees only a sector is followed into it.
             heading = (sample / np.maximum(flat, 1e-9)[:, None]).mean(0) * (1, 1, 0)
             length = np.linalg.norm(heading)
             ahead = heading / length if length > 0.6 else np.array([1.0, 0, 0])
-            scale = float(np.clip(np.median(flat) / 9, 0.3, 1.5))
+            scale = min(float(np.median(flat)) / 9, 1.5)
             eye = scale * (4.5 * _Z_UP - 7 * ahead)
             return Camera(eye, 6 * scale * ahead, _Z_UP, 8 * scale)
-        return Camera(middle + 3.6 * size * np.array([-0.65, -0.6, 0.47]), middle, _Z_UP)
+        return Camera(middle + 3.2 * size * np.array([-0.65, -0.6, 0.47]), middle, _Z_UP)
 
     def project(self, xyz: np.ndarray) -> np.ndarray:
         """(3, N): right and up, as tangents, and the distance along the view."""

@@ -22,9 +22,12 @@ def conclude(study: Study) -> Conclusion:
     else:
         figure, name, best, cases = "cd_e3", "CD", "lowest", "shapes"
         beats, opponent = ours[figure] < theirs[figure] * (1 - LEAST_LEAD), "the baselines"
+    too_close = (
+        ", too close to call" if not beats and study.merit(ours) > study.merit(theirs) else ""
+    )
     headline = (
         f"{model} {'beats' if beats else 'does not beat'} {opponent} on this data: its {name} is "
-        f"{text_of(figure, ours[figure])}, against {text_of(figure, theirs[figure])}."
+        f"{text_of(figure, ours[figure])}, against {text_of(figure, theirs[figure])}{too_close}."
     )
     wins = sum(
         max(scores, key=lambda method: study.merit(scores[method][case])) == model

@@ -30,7 +30,7 @@ class Viewer:
         view = server.initial_camera
         view.position, view.look_at, view.up = camera.eye - camera.target, np.zeros(3), camera.up
         view.fov, view.near, view.far = 0.8, distance / 200, distance * 200
-        self._dot = distance / 500
+        self._dot = distance / 700
 
         # Text boxes, where Markdown would interpret a file's name.
         self._name: Any = gui.add_text("Name", "", disabled=True)

@@ -11,9 +11,7 @@ from typing import NamedTuple, cast
 import torch
 
 from pc_enhance.backends.cpu import has_native_bfloat16
-from pc_enhance.cloud.records import xyz_of
 from pc_enhance.errors import ConfigError
-from pc_enhance.evaluation.full_scan import FullScan
 from pc_enhance.models.network import name_of
 from pc_enhance.models.pufm.lidar import LidarNet
 from pc_enhance.models.weights import load_model
@@ -47,8 +45,7 @@ def adapt(frames: Split, start_from: str, ratio: int, folder: Path, deadline: fl
     def after(share: float) -> float:
         return monotonic() + share * (deadline - monotonic())
 
-    # Muon multiplies in bfloat16, which a CPU that emulates it spends most of each step on.
-    optimizer = "muon" if hasattr(torch.optim, "Muon") and has_native_bfloat16() else "adam"
+    optimizer = team.from_first(_best_optimizer)
     if start_from == NOTHING:
         _log.info("training on simulated sensors first")
         first = load_recipe(_SIMULATED).model_copy(update={"optimizer": optimizer})
@@ -66,19 +63,22 @@ def adapt(frames: Split, start_from: str, ratio: int, folder: Path, deadline: fl
     )
     _log.info("training on %d frames and validating on %d later ones", *map(len, frames))
 
-    def corpus(*_: object) -> OwnScans:
-        scans = [dense for scan in frames.training if (dense := DenseScan.of(scan.records))]
-        return OwnScans(recipe, scans, start)
-
-    net = fit(recipe, Course(corpus, holding_loss), Path(), folder, after(_ADAPTING_SHARE), start)
+    course = Course(lambda *_: OwnScans(recipe, frames.training, start), holding_loss)
+    net = fit(recipe, course, Path(), folder, after(_ADAPTING_SHARE), start)
     verdict = team.from_first(partial(judge, start, cast(LidarNet, net), frames.validation, ratio))
     return Adapted(verdict, start_from if verdict.objection else str(save_weights(net, folder)))
 
 
-def _fingerprint(start: LidarNet, scans: Sequence[FullScan]) -> str:
+def _best_optimizer() -> str:
+    # Muon multiplies in bfloat16, which a CPU that emulates it spends most of each step on.
+    return "muon" if hasattr(torch.optim, "Muon") and has_native_bfloat16() else "adam"
+
+
+def _fingerprint(start: LidarNet, scans: Sequence[DenseScan]) -> str:
     digest = hashlib.sha256()
     for tensor in start.state_dict().values():
         digest.update(tensor.numpy().tobytes())
     for scan in scans:
-        digest.update(xyz_of(scan.records).round(1).tobytes())
+        # Coarse, so that the last digits of an estimated pose do not make it another recording.
+        digest.update(f"{len(scan.beam)} {scan.values.abs().mean():.3f}".encode())
     return digest.hexdigest()

@@ -32,14 +32,14 @@ class AdaptRecipe(Recipe):
     #: Tell a checkpoint of these scans and starting weights from any other.
     fingerprint: str
     ratio: LidarRatio
-    learning_rate: float = 0.002
+    learning_rate: float = 0.001
     weight_decay: float = 0.0
     scans_per_round: int = 32
     columns_per_scan: int = 12_000
     #: Any number of processes up to six, or eight, can share these.
     batch: int = 2400
     held_batch: int = 960
-    hold: float = 4.0
+    hold: float = 30.0
 
 
 class Lesson(NamedTuple):

@@ -1,6 +1,6 @@
 """Choosing the frames of a recording to train on, and those to validate on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from pc_enhance.evaluation.distances import Nearest
 from pc_enhance.evaluation.full_scan import FullScan
 from pc_enhance.evaluation.usable import usable
 from pc_enhance.io.sources import Source
+from pc_enhance.training.withheld import DenseScan
 
 _TRAINING_FRAMES, _VALIDATION_FRAMES, _FEWEST_FRAMES = 96, 8, 4
 #: Shares of the recording. The frames between the two parts are not used.
@@ -22,7 +23,7 @@ _COPIED_SHARE, _COPIED_M, _PROBES = 0.85, 0.06, 2000
 
 
 class Split(NamedTuple):
-    training: list[FullScan]
+    training: list[DenseScan]
     validation: list[FullScan]
 
 
@@ -33,23 +34,24 @@ def split(path: Path, source: Source, origin: Sequence[float] | None) -> Split:
             f"{path}: adapting needs {_FEWEST_FRAMES} frames or more, not {len(source)}"
         )
 
-    def read(first: float, last: float, most: int) -> list[FullScan]:
+    def read(first: float, last: float, most: int) -> Iterator[FullScan]:
         part = np.arange(int(first * len(source)), int(last * len(source)))
         picks = part[np.linspace(0, len(part) - 1, min(most, len(part))).round().astype(int)]
         frames = tqdm(source.frames(picks.tolist()), "reading", len(picks), False, disable=None)
-        return list(usable(frames, prepare, []))
+        return usable(frames, prepare, [])
 
     def prepare(_: str, points: np.ndarray) -> FullScan:
         scan = FullScan.of(points, origin)
         scan.require_beams_for(2)
         return scan
 
-    validation = read(_VALIDATION_BEGINS, 1, _VALIDATION_FRAMES)
+    validation = list(read(_VALIDATION_BEGINS, 1, _VALIDATION_FRAMES))
     seen = [Nearest(xyz_of(scan.records)) for scan in validation]
     training = [
-        scan
+        dense
         for scan in read(0, _TRAINING_ENDS, _TRAINING_FRAMES)
         if all(_shared(scan, other) < _COPIED_SHARE for other in seen)
+        and (dense := DenseScan.of(scan.records))
     ]
     if not training:
         raise CloudError(

@@ -13,7 +13,7 @@ from pc_enhance.evaluation.full_scan import FullScan, testable_ratio
 from pc_enhance.models.pufm.lidar import LidarNet
 from pc_enhance.models.pufm.lidar_graph import LidarGraph
 
-LEAST_AGREEMENT = 0.98
+LEAST_AGREEMENT = 0.995
 
 
 class Verdict(NamedTuple):

@@ -24,11 +24,11 @@ BRIEF = {"scans_per_round": 3, "columns_per_scan": 1800, "batch": 600, "held_bat
 
 
 def room(number):
-    """Another size of room each time, and marked with its number."""
+    """Another size of room each time, marked with its number."""
     scan = room_scan(32, 300, number)
     for axis in "xyz":
         scan[axis] *= 1 + 0.06 * number
-    scan["time"] = number
+    scan["intensity"][0] = number
     return scan
 
 
@@ -40,7 +40,8 @@ def record(folder, numbers):
 
 def numbers(folder):
     with open_source(folder) as source:
-        return [[scan.records["time"][0] for scan in part] for part in split(folder, source, None)]
+        training, validation = split(folder, source, None)
+    return [[s.values[3, 0] for s in training], [s.records["intensity"][0] for s in validation]]
 
 
 @pytest.fixture(scope="module")
