@@ -28,8 +28,10 @@ NOTHING = "nothing"
 _SIMULATED = "lidar_simulated"
 #: More rounds than this for each frame only learn the frames by heart.
 _ROUNDS_PER_FRAME, _MOST_ROUNDS = 2, 80
-#: Shares of the time left: for the simulator's stage, and then for adapting before validation.
-_SIMULATED_SHARE, _ADAPTING_SHARE = 0.55, 0.88
+#: Over the number of beams: the wider a sensor's gaps, the more a changed answer costs.
+_HOLD = 480
+#: The shares of the time by which the simulator's stage, and adapting, have ended.
+_SIMULATED_SHARE, _ADAPTING_SHARE = 0.5, 0.85
 _log = logging.getLogger(__name__)
 
 
@@ -41,9 +43,10 @@ class Adapted(NamedTuple):
 
 def adapt(frames: Split, start_from: str, ratio: int, folder: Path, deadline: float) -> Adapted:
     """`deadline` is on the monotonic clock. A slow machine trains less, to end by then."""
+    began = monotonic()
 
     def after(share: float) -> float:
-        return monotonic() + share * (deadline - monotonic())
+        return began + share * (deadline - began)
 
     optimizer = team.from_first(_best_optimizer)
     if start_from == NOTHING:
@@ -59,6 +62,7 @@ def adapt(frames: Split, start_from: str, ratio: int, folder: Path, deadline: fl
         fingerprint=_fingerprint(start, frames.training),
         ratio=ratio,
         optimizer=optimizer,
+        hold=_HOLD / max(scan.beams for scan in frames.training),
         rounds=min(_ROUNDS_PER_FRAME * len(frames.training), _MOST_ROUNDS),
     )
     _log.info("training on %d frames and validating on %d later ones", *map(len, frames))

@@ -39,7 +39,8 @@ class AdaptRecipe(Recipe):
     #: Any number of processes up to six, or eight, can share these.
     batch: int = 2400
     held_batch: int = 960
-    hold: float = 30.0
+    #: The weight of the held answers in the loss.
+    hold: float
 
 
 class Lesson(NamedTuple):

@@ -31,10 +31,8 @@ def shared_objective(net: nn.Module, loss: Callable[..., dict[str, Tensor]]) -> 
     for layer in net.modules():
         if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
             layer.forward = partial(_normalised, layer)  # type: ignore[method-assign]
-    # Some layers get no gradient: PointCFormer's ranker, and the heads that an objective ignores.
-    return nn.parallel.DistributedDataParallel(
-        _Scored(net, loss), broadcast_buffers=False, find_unused_parameters=True
-    )
+    # A static graph may have layers that get no gradient, as long as they never do.
+    return nn.parallel.DistributedDataParallel(_Scored(net, loss), static_graph=True)
 
 
 class _TeamMean(torch.autograd.Function):

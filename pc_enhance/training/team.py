@@ -7,6 +7,7 @@ row. So a run gives the same weights, to rounding, however many processes share 
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any, TypeVar
 
 import torch
@@ -31,6 +32,9 @@ def joined() -> Iterator[None]:
     if _has_joined() or int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield
         return
+    # Optimizers import this. Done after joining, it keeps the group's threads alive for ever, and
+    # they now and then abort the process as it exits.
+    import_module("torch.distributed.nn.functional")
     distributed.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo")
     try:
         yield

@@ -102,7 +102,9 @@ def test_a_change_on_whole_scans_is_seen_and_trained_against(drive):
     assert same.agreement > 0.999 and same.before == same.after
     assert other.agreement < 0.9
 
-    recipe = holding.AdaptRecipe(network=start.config, fingerprint="", ratio=4, rounds=1, **BRIEF)
+    recipe = holding.AdaptRecipe(
+        network=start.config, fingerprint="", ratio=4, rounds=1, hold=1, **BRIEF
+    )
     corpus = holding.OwnScans(recipe, [DenseScan.of(room(0))], start)
     lesson = corpus.batches(np.random.default_rng(0))[0]
     loss = partial(holding.holding_loss, recipe, batch=lesson, generator=torch.Generator())
