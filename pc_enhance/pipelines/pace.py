@@ -15,6 +15,8 @@ _REMEMBERED = 100
 #: Plans allow for this quantile of recent costs, up to `_STALL` times their median.
 _QUANTILE, _STALL, _MARGIN = 0.97, 1.4, 1.05
 _LONGEST_WAIT = 128
+#: Work on a whole cloud costs about this many points' worth, however few it has.
+CLOUD_OVERHEAD = 20_000
 
 
 class OutOfTime(Exception):
@@ -100,11 +102,11 @@ class Pace:
 
 
 class WholePace(Pace):
-    """The same for work that is done whole or not at all."""
+    """The same for work on a cloud's points that is done whole or not at all."""
 
     def __init__(self) -> None:
-        super().__init__(fewest=sys.maxsize)
+        super().__init__(CLOUD_OVERHEAD, fewest=sys.maxsize)
 
-    def run(self, watch: Stopwatch, units: int, work: Callable[[], T]) -> T:
+    def run(self, watch: Stopwatch, points: int, work: Callable[[], T]) -> T:
         # Frames without a deadline may go about it more slowly, so they teach nothing.
-        return self.within(watch, units, lambda _: work()) if watch.has_deadline else work()
+        return self.within(watch, points, lambda _: work()) if watch.has_deadline else work()

@@ -12,7 +12,7 @@ from pc_enhance.cloud.records import coordinates
 from pc_enhance.config import BackendName, UpsampleConfig
 from pc_enhance.pipelines.between_beams import NOTHING
 from pc_enhance.pipelines.choosing import Declined, Models
-from pc_enhance.pipelines.pace import OutOfTime, Pace
+from pc_enhance.pipelines.pace import CLOUD_OVERHEAD, OutOfTime, Pace
 from pc_enhance.pipelines.result import Result
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stopwatch import Stopwatch
@@ -43,7 +43,7 @@ class Upsampler:
         )
         #: Called before `auto` loads `surface`, which can mean compiling, or building an engine.
         self.on_loading: Callable[[], object] = lambda: None
-        self._merging = Pace()
+        self._merging = Pace(CLOUD_OVERHEAD)
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """Every valid measured point, byte for byte and in order, then the generated points."""

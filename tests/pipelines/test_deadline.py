@@ -12,6 +12,7 @@ from pc_enhance.cloud.records import xyz_of
 from pc_enhance.errors import BackendError, ConfigError
 from pc_enhance.pipelines.beams import recovery
 from pc_enhance.pipelines.pace import OutOfTime, Pace, WholePace
+from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stopwatch import Stopwatch
 from pc_enhance.simulation.room import distance_to_room, room_scan
 
@@ -117,6 +118,20 @@ def test_the_last_frames_beams_are_used_only_if_they_fit(clock, monkeypatch, mov
         assert len(new) > 2.4 * len(cloud) and np.mean(distance_to_room(new) < 0.1) > 0.93
 
 
+def test_tiny_clouds_do_not_make_a_scan_look_too_dear(clock, monkeypatch, room):
+    merged = SensorCloud.merged
+
+    def slowly(*given):
+        clock.ms += 1
+        return merged(*given)
+
+    monkeypatch.setattr(SensorCloud, "merged", slowly)
+    upsampler = Upsampler()
+    for _ in range(5):
+        upsampler.run(room[:5], deadline_ms=200)
+    assert upsampler.run(room, deadline_ms=200).model == "lidar"
+
+
 def frames(pace, clock, costs, deadline=10.0):
     """The units done in each frame, at its cost for each; and the number that came late."""
     done, late = [], 0
@@ -148,7 +163,7 @@ def test_a_pace_follows_a_change_either_way(clock):
 
 
 def test_work_that_never_fits_is_seldom_tried_and_is_found_when_it_does(clock):
-    done, late = frames(WholePace(), clock, np.repeat([1, 0.001], [1000, 130]))
+    done, late = frames(WholePace(), clock, np.repeat([0.1, 1e-4], [1000, 130]))
     assert late <= 12 and done[-1] == 1000
 
 

@@ -1,5 +1,7 @@
 """The shipped weights on real scans that they were not trained on."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -54,7 +56,7 @@ def test_a_forward_sector_scores_alike(data_dir, upsampler):
         return points[np.abs(points[:, 1]) < points[:, 0]]
 
     case = next(load_cases(data_dir / "bench/beams_kitti", 4))
-    sector = case._replace(given=ahead(case.given), withheld=ahead(case.withheld))
+    sector = replace(case, given=ahead(case.given), withheld=ahead(case.withheld))
     whole, alone = (sector.score(xyz_of(ahead(upsampler(c.given)))) for c in (case, sector))
     assert alone["f_score"] == pytest.approx(whole["f_score"], abs=0.01)
 
