@@ -15,7 +15,7 @@ class Camera(NamedTuple):
     near: float = 1e-6
 
     @staticmethod
-    def facing(xyz: np.ndarray) -> "Camera":
+    def facing(xyz: np.ndarray, new: np.ndarray | None = None) -> "Camera":
         """Behind and above a LiDAR outdoors; beside a depth camera; or around anything else."""
         sample = xyz[:: len(xyz) // 5000 + 1].astype(float) if len(xyz) else np.eye(3)
         middle = np.median(sample, 0)
@@ -23,11 +23,13 @@ class Camera(NamedTuple):
         size = float(min(nearly_all, 1.3 * most)) or 1.0
         flat, z = np.hypot(*sample[:, :2].T), sample[:, 2]
         if np.mean(z > 0.7 * flat) > 0.99 and np.linalg.norm(middle) < 10 * size:
-            return Camera(middle + 2.3 * size * np.array([0.25, -0.25, -0.93]), middle, _OPTICAL_UP)
+            return Camera(middle + 2.9 * size * np.array([0.25, -0.25, -0.93]), middle, _OPTICAL_UP)
         is_outdoors = np.median(flat) > max(2 * np.median(np.abs(z)), 4)
         if is_outdoors and np.linalg.norm(middle) < size:
-            # A sensor that sees only a sector is followed into it.
-            heading = (sample / np.maximum(flat, 1e-9)[:, None]).mean(0) * (1, 1, 0)
+            # Where the new points, or else all, lie to one side, it turns that way.
+            x, y, _ = (new if new is not None and len(new) else sample).T
+            azimuth = np.arctan2(y, x)
+            heading = np.array([np.cos(azimuth).mean(), np.sin(azimuth).mean(), 0])
             length = np.linalg.norm(heading)
             ahead = heading / length if length > 0.6 else np.array([1.0, 0, 0])
             scale = min(float(np.median(flat)) / 9, 1.5)

@@ -40,7 +40,7 @@ def before_after(measured_xyz: np.ndarray, new_xyz: np.ndarray, camera: Camera) 
     measured, new = Layer(measured_xyz), Layer(new_xyz, by_height(new_xyz, measured_xyz, camera))
     return [
         (f"measured: {len(measured_xyz):,} points", [measured]),
-        (f"densified: {len(measured_xyz) + len(new_xyz):,} points", [new, measured]),
+        (f"with {len(new_xyz):,} new points", [new, measured]),
     ]
 
 
@@ -53,7 +53,7 @@ class Shown(NamedTuple):
 
     def save(self, path: Path) -> None:
         """Before and after; or, if nothing was generated, the measured points by height."""
-        camera = Camera.facing(self.measured)
+        camera = Camera.facing(self.measured, self.generated)
         panels = before_after(self.measured, self.generated, camera)
         if not len(self.generated):
             colours = by_height(self.measured, self.measured, camera)

@@ -1,6 +1,7 @@
 """The report's plots and views."""
 
 from collections.abc import Iterator
+from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -32,17 +33,19 @@ def plot_by_frame(study: Study) -> Figure:
 
 
 def _lines(study: Study, series: dict, shown: tuple[str, str], across: str) -> Figure:
-    figure = Figure((11, 3.9), 150, layout="constrained")
+    figure = Figure((11, 3.9), 150)
+    # By hand, because Ubuntu 22.04's matplotlib makes no room for a figure's legend.
+    figure.subplots_adjust(0.06, 0.13, 0.99, 0.89, 0.16)
     for place, name in enumerate(shown, 1):
         axes: Axes = figure.add_subplot(1, 2, place, xlabel=across, ylabel=title_of(name))
-        for (method, rows), colour in zip(series.items(), (*_BASELINES, _MODEL), strict=False):
+        for (method, rows), colour in zip(series.items(), cycle(_BASELINES)):
             colour, width = (_MODEL, 2.6) if method == study.model else (colour, 1.2)
             values = [row[name] for row in rows.values()]
             axes.plot(list(rows), values, "o-", color=colour, lw=width, ms=2 * width, label=method)
         axes.set_ylim(0, 1 if name == "f_score" else None)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
-    figure.legend(handles=list(axes.lines), loc="outside upper center", ncols=5, frameon=False)
+    figure.legend(handles=list(axes.lines), loc="upper center", ncol=5, frameon=False)
     return figure
 
 

@@ -15,6 +15,9 @@ from pc_enhance.evaluation.summary import conclude, range_table
 from pc_enhance.evaluation.tables import figure_table
 from pc_enhance.io.atomic import replacing
 
+#: Pillow 9.0, as in Ubuntu 22.04, has no enumeration for this.
+_FAST_OCTREE = 2
+
 
 def save_report(study: Study, source: str, settings: dict[str, object], path: Path) -> None:
     """`source` names the data, and `settings` are those that were not left at their defaults."""
@@ -46,5 +49,5 @@ def _embedded(figure: Figure) -> str:
     """As a data URL. A palette makes it a third of the size, so that the page can be mailed."""
     pixels, png = BytesIO(), BytesIO()
     figure.savefig(pixels, format="tiff")
-    Image.open(pixels).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(png, "png")
+    Image.open(pixels).convert("RGB").quantize(method=_FAST_OCTREE).save(png, "png")
     return f"data:image/png;base64,{b64encode(png.getvalue()).decode()}"

@@ -18,7 +18,7 @@ class Viewer:
 
     def __init__(self, load: Callable[[int], Shown], count: int, first: int, port: int) -> None:
         self._load, self._moved, shown = load, Event(), load(first)
-        self._camera = camera = Camera.facing(shown.measured)
+        self._camera = camera = Camera.facing(shown.measured, shown.generated)
         self.server = server = viser.ViserServer("127.0.0.1", port, "pc_enhance", verbose=False)
         gui, scene = server.gui, server.scene
         # The share button would send the clouds through a public relay.

@@ -17,7 +17,11 @@ def test_the_picture_has_colour_only_after_densifying(tmp_path, room, capsys):
     assert main(["view", str(tmp_path / "a.bin"), str(tmp_path / "a.png")]) == 0
     before, after = np.split(np.ptp(imread(tmp_path / "a.png")[..., :3], axis=2) > 0.3, 2, axis=1)
     assert not before.any() and after.sum() > 1000
-    for options, cause in [(["--frame", "1"], "frames 0 to 0"), (["a.bin"], "must end in .png")]:
+    for options, cause in [
+        (["--frame", "1"], "frames 0 to 0"),
+        (["a.bin"], "must end in .png"),
+        (["--complete", "--ratio", "2"], "--ratio is for densifying"),
+    ]:
         assert main(["view", str(tmp_path / "a.bin"), *options]) == 1
         assert cause in capsys.readouterr().err
 
@@ -28,6 +32,12 @@ def test_the_camera_frames_objects_depth_frames_and_far_scans(sphere, depth_fram
         u, v, depth = Camera.facing(xyz).project(xyz)
         assert np.mean((depth > 0) & (np.abs(u) < 0.56) & (np.abs(v) < 0.36)) > 0.95
         assert np.ptp(u) > 0.3
+
+
+def test_the_camera_turns_to_new_points_behind_the_sensor(room, sphere):
+    car = sphere(100) + np.array([-9, 3, -1])
+    u, v, depth = Camera.facing(room[:, :3], car).project(car)
+    assert depth.min() > 0 and np.hypot(u, v).max() < 0.36
 
 
 @pytest.mark.parametrize("count", [0, 1])
