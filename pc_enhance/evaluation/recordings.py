@@ -18,9 +18,8 @@ from pc_enhance.evaluation.shapes import Shape
 from pc_enhance.evaluation.study import Study
 from pc_enhance.evaluation.usable import usable
 from pc_enhance.evaluation.yardstick import times_ms
-from pc_enhance.io.sources import Source
+from pc_enhance.io.sources import Frame, Source
 from pc_enhance.pipelines.loading import lidar_ratio
-from pc_enhance.pipelines.recognition import is_from_camera
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.upsampler import Upsampler
 
@@ -31,10 +30,10 @@ _PROBED_FRAMES = 3
 def study_recording(source: Source, count: int, config: UpsampleConfig, fixed: bool) -> Study:
     """On `count` frames. Unless the ratio is `fixed`, a sensor of few beams gets a lower one."""
     count, origin, left_out = min(count, len(source)), config.origin, list[str]()
-    beams, is_surface = _probe(source, config)
+    beams = _probe(source.spread(count), config)
     config = config.model_copy(update={"origin": None})
     frames = with_bar(source.spread(count), count)
-    if is_surface:
+    if beams is None:
         ratio = config.ratio
         shapes = usable(
             frames, lambda n, p: Shape.of(n, SensorCloud.of(p, origin), ratio), left_out
@@ -76,18 +75,22 @@ def with_bar(items: Iterable[T], count: int | None = None) -> Iterator[T]:
     yield from tqdm(items, "scoring", count, leave=False, unit="frame", disable=None)
 
 
-def _probe(source: Source, config: UpsampleConfig) -> tuple[int, bool]:
-    """The most beams in a few frames; and whether, having none, they are for a surface model."""
-    beams, clouds, origin = 0, [], config.origin
-    for frame in source.spread(_PROBED_FRAMES):
-        with suppress(CloudError):
-            clouds.append(frame.read())
-            if config.model != "auto" or not is_from_camera(SensorCloud.of(clouds[-1], origin)):
-                beams = max(beams, FullScan.of(clouds[-1], origin).beams)
-    if beams or not clouds:
-        return beams, False
+def _probe(frames: Iterable[Frame], config: UpsampleConfig) -> int | None:
+    """The most beams in the first few usable frames; or None, if they are for a surface model."""
+    counts, surfaces = [], 0
     upsampler = Upsampler(**dict(config.model_copy(update={"budget": "live"})))
-    return 0, upsampler.run(max(clouds, key=np.size)).model not in (None, "lidar")
+    for frame in frames:
+        with suppress(CloudError):
+            points = frame.read()
+            is_surface = upsampler.run(points).model not in (None, "lidar")
+            # A surface model that was named is scored on beams, where there are any.
+            if not is_surface or config.model != "auto":
+                with suppress(CloudError):
+                    counts.append(FullScan.of(points, config.origin).beams)
+            surfaces += is_surface
+        if max(len(counts), surfaces) == _PROBED_FRAMES:
+            break
+    return max(counts, default=None if surfaces else 0)
 
 
 def _run_on_whole_scans(study: Study, config: UpsampleConfig) -> None:

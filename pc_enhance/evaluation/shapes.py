@@ -37,7 +37,7 @@ class Shape(NamedTuple):
         """Keep one point in `ratio`, at random."""
         if reason := why_degenerate(cloud):
             raise CloudError(reason)
-        dense = np.random.default_rng(0).permutation(cloud.values[:3].T.astype(float))
+        dense = np.random.default_rng(0).permutation(xyz_of(cloud.records) - cloud.origin)
         return Shape(name, dense[: len(dense) // ratio], dense, None)
 
     def score(self, output: np.ndarray) -> dict[str, float]:

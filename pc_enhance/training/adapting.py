@@ -26,7 +26,7 @@ from pc_enhance.training.withheld import DenseScan
 
 NOTHING = "nothing"
 _SIMULATED = "lidar_simulated"
-#: More rounds than this for each frame only learn the frames by heart.
+#: A short recording has less to teach.
 _ROUNDS_PER_FRAME, _MOST_ROUNDS = 2, 80
 #: Over the number of beams: the wider a sensor's gaps, the more a changed answer costs.
 _HOLD = 480
@@ -65,7 +65,11 @@ def adapt(frames: Split, start_from: str, ratio: int, folder: Path, deadline: fl
         hold=_HOLD / max(scan.beams for scan in frames.training),
         rounds=min(_ROUNDS_PER_FRAME * len(frames.training), _MOST_ROUNDS),
     )
-    _log.info("training on %d frames and validating on %d later ones", *map(len, frames))
+    _log.info(
+        "training on %d frames and validating on %d later ones",
+        len(frames.training),
+        len(frames.validation),
+    )
 
     course = Course(lambda *_: OwnScans(recipe, frames.training, start), holding_loss)
     net = fit(recipe, course, Path(), folder, after(_ADAPTING_SHARE), start)
@@ -84,5 +88,5 @@ def _fingerprint(start: LidarNet, scans: Sequence[DenseScan]) -> str:
         digest.update(tensor.numpy().tobytes())
     for scan in scans:
         # Coarse, so that the last digits of an estimated pose do not make it another recording.
-        digest.update(f"{len(scan.beam)} {scan.values.abs().mean():.3f}".encode())
+        digest.update(f"{len(scan.beam)} {scan.values[:3].abs().mean():.3f}".encode())
     return digest.hexdigest()
