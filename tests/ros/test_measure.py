@@ -43,6 +43,14 @@ def test_frames_that_the_node_cannot_serve_are_counted(scripted_executable, scri
     assert result.lost > 0 and result.passed_through > 0
 
 
+def test_each_cloud_can_come_with_boxes(scripted_executable, scan):
+    executable = [*scripted_executable[:-1], "pc_enhance.ros.complete_node:CompleteNode"]
+    options = {"parameters": {"box_source": "topic", "box_wait": 1}, "executable": executable}
+    boxes = [np.ones((2, 7)), np.ones((3, 7))]
+    result = measure(scan(4), scan(4), frames=4, rate_hz=5, boxes=boxes, **options)
+    assert set(result.generated) == {2, 3}
+
+
 def test_a_node_that_fails_gives_its_cause(scripted_executable, scan, tmp_path):
     (script := tmp_path / "script").write_text("broken")
     with pytest.raises(PcEnhanceError, match=r"status 1.*the weights are broken"):

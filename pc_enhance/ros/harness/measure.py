@@ -58,12 +58,14 @@ def measure_node(
     startup_limit_s: float = 120.0,
     executable: Sequence[str] = UPSAMPLE_NODE,
     then: Mapping[str, Any] | None = None,
+    boxes: Sequence[np.ndarray] | None = None,
 ) -> Measurement:
     """Start a node, and publish `frames` frames to it, going round `clouds`.
 
     `reliable` and `tuned` are the publisher's QoS and whether it has the shipped DDS profile; the
     node has the profile as under the launch file. `tuned` holds from a process's first call on.
-    `then` are parameters to set once the node has added its first points.
+    `then` are parameters to set once the node has added its first points. `boxes` are (M, 7)
+    for each cloud, and are published just before it.
     """
     if not clouds or frames < 1 or not rate_hz > 0:
         raise ConfigError("measuring a node needs a cloud, at least one frame and a positive rate")
@@ -71,7 +73,7 @@ def measure_node(
     plain = private_environment()
     with_profile = plain | dds.profile_variables(plain)
     with Probe(with_profile if tuned else plain, reliable) as probe:
-        stream = _Stream(probe, clouds, 1 / rate_hz)
+        stream = _Stream(probe, clouds, 1 / rate_hz, boxes)
         command = node_command(probe.namespace, parameters or {}, executable)
         started = time.monotonic()
         with NodeProcess(command, with_profile) as node:
@@ -109,7 +111,14 @@ def measure_node(
 class _Stream:
     """Frames out and back. Each one's number is the seconds of its stamp."""
 
-    def __init__(self, probe: Probe, clouds: Sequence[np.ndarray], period: float) -> None:
+    def __init__(
+        self,
+        probe: Probe,
+        clouds: Sequence[np.ndarray],
+        period: float,
+        boxes: Sequence[np.ndarray] | None,
+    ) -> None:
+        self._boxes = boxes
         self._probe, self._period = probe, period
         self._messages = [to_message(cloud) for cloud in clouds]
         self._sizes = [len(measured(cloud)) for cloud in clouds]
@@ -133,6 +142,8 @@ class _Stream:
         for frame in frames:
             message = self._messages[frame % len(self._messages)]
             message.header.stamp.sec = frame
+            if self._boxes:
+                self._probe.publish_boxes(self._boxes[frame % len(self._boxes)], message.header)
             self.published.append(time.monotonic())
             self._probe.input.publish(message)
             # After a stall, do not catch up in a burst that no sensor would send.

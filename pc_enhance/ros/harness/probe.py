@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParameters
@@ -14,6 +15,7 @@ from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.time import Time
 from sensor_msgs.msg import PointCloud2
 
 from pc_enhance.errors import ConfigError, PcEnhanceError
@@ -57,6 +59,7 @@ class Probe:
         self.input = self.node.create_publisher(
             PointCloud2, "input", QoSProfile(depth=DEPTH, reliability=reliability)
         )
+        self._boxes: Any = None
         self._clients: dict[str, Any] = {}
         #: The newest diagnostics: their values, with "level" and "message".
         self.status: dict[str, Any] = {}
@@ -64,6 +67,19 @@ class Probe:
 
     def listen(self, topic: str, callback: Callable[[PointCloud2], None]) -> None:
         self.node.create_subscription(PointCloud2, topic, callback, DEPTH)
+
+    def publish_boxes(self, array: np.ndarray, cloud_header: Any) -> None:
+        """Boxes (M, 7) of no class, as a MarkerArray."""
+        from visualization_msgs.msg import MarkerArray
+
+        from pc_enhance.io.bags.geometry import boxes_message
+        from pc_enhance.io.bags.types import header, serialize
+        from pc_enhance.io.kitti.labels import Boxes
+
+        self._boxes = self._boxes or self.node.create_publisher(MarkerArray, "boxes", DEPTH)
+        stamped = header(Time.from_msg(cloud_header.stamp).nanoseconds, cloud_header.frame_id)
+        message = boxes_message(stamped, Boxes(array, ("",) * len(array)))
+        self._boxes.publish(bytes(serialize(message)))
 
     def spin(self, seconds: float, until: Callable[[], object] = lambda: False) -> bool:
         """Receive for `seconds`. Returns True as soon as `until` holds."""
