@@ -1,5 +1,6 @@
 """Timing, and the yardstick that makes times comparable between machines."""
 
+import math
 from collections.abc import Callable
 from time import perf_counter
 
@@ -10,13 +11,20 @@ from threadpoolctl import threadpool_limits
 YARDSTICK_SCAN = "kitti/val/velodyne/000019.bin"
 
 
-def times_ms(function: Callable[[], object], repeats: int, warm_ups: int = 2) -> np.ndarray:
-    times = []
-    for _ in range(warm_ups + repeats):
+def times_ms(
+    function: Callable[[], object], repeats: int, warm_ups: int = 2, seconds: float = math.inf
+) -> np.ndarray:
+    """No further run starts once they have taken `seconds`."""
+    for _ in range(warm_ups):
+        function()
+    times, end = [], perf_counter() + seconds
+    for _ in range(repeats):
         start = perf_counter()
         function()
         times.append(1e3 * (perf_counter() - start))
-    return np.array(times[warm_ups:])
+        if perf_counter() > end:
+            break
+    return np.array(times)
 
 
 def yardstick_ms(scan_xyz: np.ndarray, repeats: int = 15) -> float:

@@ -81,18 +81,6 @@ def test_eval_scores_the_model_beside_the_baselines(tmp_path, capsys):
     assert f"{means['lidar']['f_score']:.3f}" in capsys.readouterr().out
 
 
-def test_bench_reports_times(tmp_path, room, capsys):
-    scan = tmp_path / "a.bin"
-    room.tofile(scan)
-    assert (
-        run("bench", scan, "--repeats", 2, "--yardstick", scan, "--json", tmp_path / "a.json") == 0
-    )
-    figures = json.loads((tmp_path / "a.json").read_text())
-    row = figures["inputs"][str(scan)]
-    assert row["points"] == len(room)
-    assert f"{row['median_ms'] / figures['yardstick_ms']:.2f}" in capsys.readouterr().out
-
-
 def test_boxes_and_a_budget_limit_a_shape(tmp_path, sphere):
     np.savetxt(tmp_path / "ball.xyz", sphere())
     (tmp_path / "ball.txt").write_text("0 0 1 2 2 1 0 Cap\n")

@@ -1,0 +1,1 @@
+"""What `pc_enhance bench` times, how, and against which targets."""
