@@ -24,7 +24,7 @@ def mirrored(points: np.ndarray, boxes: np.ndarray | None) -> np.ndarray:
 
 def _clusters(xyz: np.ndarray) -> np.ndarray:
     """Boxes along the axes, around connected cells of about a car's size over level ground."""
-    ground = np.percentile(xyz[2, ::16], 10)
+    ground = np.percentile(xyz[2, ::17], 10)
     above = xyz[:2, (xyz[2] > ground + _CLEARANCE_M) & (np.abs(xyz[:2]).max(0) < _REACH_M)]
     grid = np.zeros([int(2 * _REACH_M / _CELL_M) + 1] * 2, bool)
     grid[tuple(((above + _REACH_M) / _CELL_M).astype(int))] = True

@@ -29,7 +29,9 @@ def validation(root: Path) -> Iterator[Case]:
     yield api("lidar", "VLP-16", files("lidar/velodyne/nebula_vlp16.pcd"))
     yield api("lidar", "OS1-128", ouster)
     yield api("lidar", "KITTI 64 beams, live", whole)
-    yield api("lidar", "Argoverse, live", files("lidar/argoverse2"))
+    # Two sensors' merged scans: the longest search for beams, which finds none.
+    merged = api("lidar", "Argoverse, live", files("lidar/argoverse2"))
+    yield replace(merged, options={"may_pass_through": True})
     deadline = api("lidar", f"{KITTI_16}, deadline", thinned)
     yield replace(deadline, timer="deadline", settings=LIVE, runs=TARGET_FRAMES)
     yield through_node("lidar", "real", KITTI_16, thinned, 10, runs=TARGET_FRAMES)

@@ -57,3 +57,11 @@ def test_what_is_not_installed_is_named_and_the_rest_runs(bench, monkeypatch, ca
 def test_bad_options_are_refused_at_once(bench, arguments, cause, capsys):
     assert bench(*arguments) == (1, None)
     assert cause in capsys.readouterr().err
+
+
+def test_a_node_is_timed_with_boxes_from_a_topic(bench):
+    for package in ("rclpy", "visualization_msgs", "embreex"):
+        pytest.importorskip(package)
+    status, figures = bench("--features", "vehicle", "--interfaces", "node", "--sizes", "small")
+    row = figures["inputs"]["vehicle, node, small"]
+    assert status == 0 and row["runs"] + row["lost"] == 2 and row["resident_mb"] > 0

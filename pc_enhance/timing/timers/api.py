@@ -18,7 +18,7 @@ def measure(trial: Trial) -> Figures:
 
     def run(cloud: np.ndarray, boxes: np.ndarray | None) -> None:
         result = pipeline.run(cloud, boxes=boxes)
-        if result.reason:
+        if result.reason and not trial.options.get("may_pass_through"):
             raise CloudError(f"nothing to time: {result.reason}")
         models.add(result.model)
         counts.append(len(result.generated))
@@ -41,15 +41,16 @@ def _in_turn(trial: Trial, method: Callable[..., object]) -> Callable[[], object
     return lambda: method(*next(pairs))
 
 
-def _baselines(trial: Trial, config: Any, models: set[str]) -> dict[str, Callable[..., object]]:
+def _baselines(
+    trial: Trial, config: Any, models: set[str | None]
+) -> dict[str, Callable[..., object]]:
     from pc_enhance.evaluation.baselines import for_shapes, interpolation
     from pc_enhance.pipelines.loading import lidar_ratio
     from pc_enhance.timing.baselines import mirrored
 
     if trial.completes:
         return {"mirroring" if trial.sample.boxes else "grid, mirroring": mirrored}
-    # The baselines have no budget, so under one they would do another job.
-    if config.budget != "none":
+    if models == {None}:
         return {}
     if models == {"lidar"}:
         lines = interpolation(lidar_ratio(config.ratio), 0.1)
