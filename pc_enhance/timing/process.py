@@ -23,7 +23,7 @@ def time_case(case: Case, repeats: int, seconds: float) -> Figures:
     """At most `repeats` runs of each of its clouds, for about `seconds` in all."""
     if missing := [name for name in case.needs if not find_spec(name)]:
         raise LeftOut(f"needs {' and '.join(missing)}; docs/install.md lists the extras")
-    sample = case.sample()
+    began, sample = monotonic(), case.sample()
     runs = case.runs or repeats * max(1, len(sample.clouds))
     figures = {}
     if sample.clouds:
@@ -38,6 +38,7 @@ def time_case(case: Case, repeats: int, seconds: float) -> Figures:
         found = json.loads((folder / "figures").read_text())
     if "left_out" in found:
         raise LeftOut(found["left_out"])
+    figures["case_s"] = monotonic() - began
     return figures | {k: v for k, v in found.items() if isinstance(v, str) or not math.isnan(v)}
 
 

@@ -19,8 +19,8 @@ from pc_enhance.timing.process import time_case
 
 _log = logging.getLogger(__name__)
 #: By timer. A node's frames come at its sensor's rate, and a file's runs are short and many.
-_SECONDS = {"node": 2.0, "files": 0.2, "bags": 0.3}
-_OTHER_SECONDS = 1.0
+_SECONDS = {"node": 1.5, "files": 0.2, "bags": 0.3}
+_OTHER_SECONDS = 0.8
 
 
 @dataclass
