@@ -16,7 +16,7 @@ from pc_enhance.models.network import name_of
 from pc_enhance.pipelines.between_beams import NOTHING, Generated
 from pc_enhance.pipelines.cores import on_one_core
 from pc_enhance.pipelines.loading import load_completion_graph
-from pc_enhance.pipelines.pace import OutOfTime, Pace, WholePace
+from pc_enhance.pipelines.pace import CLOUD_OVERHEAD, OutOfTime, Pace, WholePace
 from pc_enhance.pipelines.recognition import why_degenerate
 from pc_enhance.pipelines.result import Result
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
@@ -47,7 +47,11 @@ class Completer:
         self.backend_name, self.precision = opened.name, opened.precision
         self._name = name_of(graph.net)
         self._in_boxes = InBoxes(opened, graph, self.config.points_per_object)
-        self._finding, self._completing, self._merging = WholePace(), Pace(_OVERHEAD), Pace()
+        self._finding, self._completing, self._merging = (
+            WholePace(),
+            Pace(_OVERHEAD),
+            Pace(CLOUD_OVERHEAD),
+        )
 
     def __call__(self, points: np.ndarray, boxes: ArrayLike | None = None) -> np.ndarray:
         """Every valid measured point, byte for byte and in order, then the generated points."""

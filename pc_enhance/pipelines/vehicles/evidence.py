@@ -19,7 +19,7 @@ _CLEAR_M = 0.3
 _FIT_M = 0.15
 #: As shares of a vehicle's height. Rays pass under its sills, and through glass above its waist.
 _SILL, _WAIST = 0.36, 0.6
-_FAR = 1e6
+_CAR_SCALE, _FAR = 1.5, 1e6
 
 
 class Evidence(NamedTuple):
@@ -31,7 +31,6 @@ class Evidence(NamedTuple):
     seen_through: Tensor  # the share of its width at which rays passed between sill and waist
     in_view: Tensor  # the share of its width at which a return lies on it
     roughness: Tensor  # their median distance along the ray from their neighbours, in metres
-    spill: Tensor
 
 
 class _View:
@@ -80,9 +79,10 @@ def _roughness(view: _View, xyz: Tensor, valid: Tensor) -> Tensor:
     directions = torch.cat([angles, slots.where(~valid, -1)[:, None]], 1).transpose(1, 2)
     near = nearest_neighbours(directions, directions, 3)
     own, first, second = gather_points(xyz.transpose(1, 2), near).unbind(2)
-    line = second - first
-    off = torch.linalg.cross(own - first, line).norm(dim=2) / line.norm(dim=2).clamp(min=1e-6)
-    return _median(off, valid)
+    line, offset = second - first, own - first
+    along = (offset * line).sum(2, keepdim=True) / line.square().sum(2, keepdim=True).clamp(min=1e-9)
+    depth = ((offset - along * line) * own).sum(2) / own.norm(dim=2).clamp(min=1e-6)
+    return _median(depth.abs(), valid)
 
 
 def weigh(shape: Tensor, crops: Crops, rays: Picked, boxes: Tensor) -> tuple[Evidence, Tensor]:
@@ -111,7 +111,9 @@ def weigh(shape: Tensor, crops: Crops, rays: Picked, boxes: Tensor) -> tuple[Evi
     counted = crops.kept & (in_box | in_reach) & ~in_cabin
     surface, returns = shape.transpose(1, 2).contiguous(), local.transpose(1, 2).contiguous()
     nearest = gather_points(surface, nearest_neighbours(surface, returns, 1)[:, :, 0])
-    distances = (nearest - returns).norm(dim=2)
+    # The same number of points lies farther apart on a bus.
+    spacing = (crops.scale.prod(1).abs() ** (1 / 3) / _CAR_SCALE).clamp(min=1)
+    distances = (nearest - returns).norm(dim=2) / spacing[:, None]
     count, fits = counted.sum(1), counted & (distances < _FIT_M)
     evidence = Evidence(
         count.float(),
@@ -120,6 +122,5 @@ def weigh(shape: Tensor, crops: Crops, rays: Picked, boxes: Tensor) -> tuple[Evi
         seen_through,
         _share_of_width(cells, fits),
         _roughness(view, out_of_boxes(local, boxes), counted),
-        (crops.kept & ~counted & ~in_cabin).sum(1) / crops.kept.sum(1).clamp(min=1),
     )
     return evidence, passed & is_body
