@@ -58,6 +58,20 @@ def view(scene: Scene, size: np.ndarray, reach: float, rng: Generator) -> tuple[
     return xyz[(np.abs(xyz[:, :2]) < size[:2] / 2 + reach).all(1)], at
 
 
+def in_sight(
+    scene: Scene, size: np.ndarray, sensor: np.ndarray, rays: int, rng: Generator
+) -> np.ndarray:
+    """(N, 3): what a far denser sensor would see of the vehicle, its seats behind glass included."""
+    directions = rng.uniform(size * [-0.5, -0.5, 0.1], size * [0.5, 0.5, 1], (rays, 3)) - sensor
+    hits = scene.cast(np.tile(sensor, (rays, 1)), directions, np.eye(4))
+    xyz = (sensor + hits["tfar"][:, None] * directions)[hits["primID"] >= 0]
+    return xyz[is_on_vehicle(xyz, size)]
+
+
+def is_on_vehicle(xyz: np.ndarray, size: np.ndarray) -> np.ndarray:
+    return np.all(np.abs(xyz[:, :2]) < size[:2] / 2 + 0.05, 1) & (xyz[:, 2] > 0.2)
+
+
 def _any_lidar(rng: Generator) -> Lidar:
     lidar = random_lidar(rng) if rng.random() < 0.3 else SENSORS[rng.choice(list(SENSORS))]
     every = rng.choice([1, 2, 4]) if len(lidar.elevations) >= 64 else 1

@@ -110,6 +110,8 @@ class VehicleRecipe(CompletionRecipe):
     sources: tuple[Source, ...] = Field(min_length=1)
     #: Names of files that the sources match, and that are not trained on.
     held_out: tuple[str, ...] = ()
+    #: Up to this share of the true points are what the sensor would see between its beams.
+    in_sight_share: float = Field(default=0.0, ge=0, le=0.5)
     views_per_round: int = Field(default=1200, ge=1)
     batches_per_round: int = Field(default=256, ge=1)
     batch: int = Field(default=32, ge=1)

@@ -12,7 +12,7 @@ from pc_enhance.errors import ConfigError
 from pc_enhance.ops.points import farthest_points
 from pc_enhance.pipelines.vehicles.crops import AROUND_M, AROUND_POINTS, crop, to_network
 from pc_enhance.simulation.scene import load_props
-from pc_enhance.simulation.vehicles import outer_surface, parked, view
+from pc_enhance.simulation.vehicles import in_sight, is_on_vehicle, outer_surface, parked, view
 from pc_enhance.training.completion_loss import CompletionBatch
 from pc_enhance.training.recipe import VehicleRecipe
 from pc_enhance.training.vehicle_examples import Views, as_detected, reshaped
@@ -59,13 +59,17 @@ class VehicleCorpus:
                 scene = parked(triangles, rng)
             xyz, sensor = view(scene, size, AROUND_M, rng)
             xyz = xyz[np.sort(rng.permutation(len(xyz))[:AROUND_POINTS])]
-            on_it = (np.abs(xyz[:, :2]) < size[:2] / 2 + 0.05).all(1) & (xyz[:, 2] > 0.2)
+            on_it = is_on_vehicle(xyz, size)
             if on_it.sum() >= _FEWEST_RETURNS:
                 spare = (0, AROUND_POINTS - len(xyz))
                 marks = np.pad(on_it, spare), np.pad(np.ones_like(on_it), spare)
                 numbers = np.pad(xyz.T, [(0, 0), spare]), sensor[:, None]
                 floats = [torch.from_numpy(part).float() for part in numbers]
-                rows.append((*floats, surface, *map(torch.from_numpy, marks)))
+                truth = surface
+                if rays := int(self._recipe.in_sight_share * _SURFACE_POINTS):
+                    seen = torch.from_numpy(in_sight(scene, size, sensor, rays, rng).T).float()
+                    truth = torch.cat([surface[:, : _SURFACE_POINTS - seen.shape[1]], seen], 1)
+                rows.append((*floats, truth, *map(torch.from_numpy, marks)))
             if len(rows) == _VIEWS_PER_SCENE:
                 break
         if not rows:

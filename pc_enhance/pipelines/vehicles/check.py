@@ -8,7 +8,12 @@ from pc_enhance.pipelines.vehicles.evidence import Evidence
 from pc_enhance.pipelines.vehicles.selection import holds_centre
 
 _FEWEST_RETURNS = 5
-_MOST_SEEN_THROUGH = 0.35
+_MOST_SEEN_THROUGH, _LEAST_IN_VIEW = 0.35, 0.72
+#: A car's misfit is about 0.06 m and a hedge's 0.18 m. It counts missing every return as this much.
+_MOST_MISFIT_M, _MISSING_M = 0.085, 0.2
+_MOST_FITTED_MISFIT_M = 0.095
+#: The benefit of the doubt, for a median of one return.
+_BENEFIT_M = 0.4
 
 
 def verdicts(
@@ -31,16 +36,14 @@ def verdicts(
     return reasons
 
 
-def doubt(evidence: Evidence) -> float:
-    return float(evidence.residual + evidence.roughness + 0.2 * (1 - evidence.fitting))
-
-
 def why_rejected(evidence: Evidence, fitted: bool) -> str | None:
     """A detector vouches for its box; a `fitted` box has only the returns to speak for it."""
+    misfit = evidence.residual + 2 * evidence.roughness + _MISSING_M * (1 - evidence.fitting)
+    allowed = _MOST_MISFIT_M + _BENEFIT_M / math.sqrt(evidence.returns)
     if evidence.seen_through > _MOST_SEEN_THROUGH:
         return "fills seen-through space"
-    if doubt(evidence) > (0.1 if fitted else 0.12 + 0.4 / math.sqrt(evidence.returns)):
+    if misfit > (_MOST_FITTED_MISFIT_M if fitted else allowed):
         return "misses the measured points"
-    if fitted and evidence.in_view < 0.7:
+    if fitted and evidence.in_view < _LEAST_IN_VIEW:
         return "too little of it is seen"
     return None

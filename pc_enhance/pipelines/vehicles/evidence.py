@@ -80,7 +80,9 @@ def _roughness(view: _View, xyz: Tensor, valid: Tensor) -> Tensor:
     near = nearest_neighbours(directions, directions, 3)
     own, first, second = gather_points(xyz.transpose(1, 2), near).unbind(2)
     line, offset = second - first, own - first
-    along = (offset * line).sum(2, keepdim=True) / line.square().sum(2, keepdim=True).clamp(min=1e-9)
+    along = (offset * line).sum(2, keepdim=True) / line.square().sum(2, keepdim=True).clamp(
+        min=1e-9
+    )
     depth = ((offset - along * line) * own).sum(2) / own.norm(dim=2).clamp(min=1e-6)
     return _median(depth.abs(), valid)
 

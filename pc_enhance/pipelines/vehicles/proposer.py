@@ -18,6 +18,8 @@ _WIDEST_END = 2.6
 _TALL_M, _TALL_WIDTH_M, _TALL_RETURNS = 2.1, 1.5, 200
 #: A vehicle's body reaches down to here, and its returns lie this near its outline.
 _HIGHEST_SILL_M, _OUTLINE_M = 0.8, 0.35
+#: A vehicle narrows towards its roof. A container, a shed and the corner of a wall do not.
+_LONGEST_ROOF = 0.9
 #: When this many things end within this slope of each other, that is the sensor's top beam.
 _AT_TOP_BEAM, _SAME_SLOPE = 3, 0.006
 
@@ -44,8 +46,7 @@ def propose(xyz: np.ndarray) -> np.ndarray:
     is_across = lengthwise[:, 1] > lengthwise[:, 0]
     boxes = grown_boxes(points, valid, yaw + is_across * (torch.pi / 2), ground)
     holds_sensor = (sensor_in(boxes)[:, :2].abs() < boxes[:, 3:5] / 2).all(1)
-    inset = torch.minimum(plan - low[:, :, None], high[:, :, None] - plan).amin(1)
-    is_likely = _has_a_body(seen, inset, height, valid) & (boxes[:, 4] < _WIDTH[1])
+    is_likely = _is_shaped_like_one(plan, height, valid) & (boxes[:, 4] < _WIDTH[1])
     return boxes[is_likely & ~holds_sensor].double().numpy()
 
 
@@ -66,13 +67,17 @@ def _of_a_likely_size(clusters: Clusters) -> np.ndarray:
     return np.flatnonzero(is_sized & is_seen & ~is_cut)
 
 
-def _has_a_body(seen: Tensor, inset: Tensor, height: Tensor, valid: Tensor) -> Tensor:
-    """Whether each cluster's lower part is a shell that follows its outline, unlike a bush's."""
+def _is_shaped_like_one(plan: Tensor, height: Tensor, valid: Tensor) -> Tensor:
+    """Whether each cluster is a shell that follows its outline, under a smaller top."""
     bottom, top = extent(height, valid)
-    body = valid & (height < 0.6 * top[:, None])
+    body, roof = valid & (height < 0.6 * top[:, None]), valid & (height > 0.75 * top[:, None])
+    low, high = extent(plan, valid[:, None])
+    inset = torch.minimum(plan - low[:, :, None], high[:, :, None] - plan).amin(1)
+    seen, roof_span = high - low, torch.sub(*extent(plan, roof[:, None])).norm(dim=1)
     return (
         (seen.amin(1) > torch.where(top > _TALL_M, _TALL_WIDTH_M, _WIDTH[0]))
         & (seen.amax(1) < 4.5 * top)
+        & (roof_span < _LONGEST_ROOF * seen.norm(dim=1))
         & (bottom < _HIGHEST_SILL_M)
         & (body.sum(1) > 0.3 * valid.sum(1))
         & ((body & (inset < _OUTLINE_M)).sum(1) > 0.75 * body.sum(1))

@@ -1,6 +1,10 @@
 # The shipped vehicle weights. The model card lists the data.
 model: vehicle
-rounds: 80
+start_from: vehicle_base
+seed: 1
+rounds: 12
+learning_rate: 0.0007
+in_sight_share: 0.25
 sources:
   - files: [meshes/road_users/apollocar3d/*.ply]
     weight: 0.35
