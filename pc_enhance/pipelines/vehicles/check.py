@@ -8,7 +8,9 @@ from pc_enhance.pipelines.vehicles.evidence import Evidence
 from pc_enhance.pipelines.vehicles.selection import holds_centre
 
 _FEWEST_RETURNS = 5
-_MOST_SEEN_THROUGH, _LEAST_IN_VIEW = 0.35, 0.72
+_MOST_SEEN_THROUGH = 0.35
+#: The worse a fitted box's completion fits, the more of its width must be in view.
+_LEAST_IN_VIEW, _IN_VIEW_PER_M = 0.55, 2.0
 #: A car's misfit is about 0.06 m and a hedge's 0.18 m. It counts missing every return as this much.
 _MOST_MISFIT_M, _MISSING_M = 0.085, 0.2
 _MOST_FITTED_MISFIT_M = 0.095
@@ -44,6 +46,6 @@ def why_rejected(evidence: Evidence, fitted: bool) -> str | None:
         return "fills seen-through space"
     if misfit > (_MOST_FITTED_MISFIT_M if fitted else allowed):
         return "misses the measured points"
-    if fitted and evidence.in_view < _LEAST_IN_VIEW:
+    if fitted and evidence.in_view < _LEAST_IN_VIEW + _IN_VIEW_PER_M * misfit:
         return "too little of it is seen"
     return None

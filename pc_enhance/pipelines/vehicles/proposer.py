@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pc_enhance.pipelines.vehicles.clusters import Clusters, find_clusters
+from pc_enhance.pipelines.vehicles.clusters import Raised, above_ground, find_clusters
 from pc_enhance.pipelines.vehicles.fitting import best_yaw, grown_boxes
 from pc_enhance.pipelines.vehicles.frames import extent, sensor_in, turned
 from pc_enhance.pipelines.vehicles.rays import spread_over
@@ -20,21 +20,32 @@ _TALL_M, _TALL_WIDTH_M, _TALL_RETURNS = 2.1, 1.5, 200
 _HIGHEST_SILL_M, _OUTLINE_M = 0.8, 0.35
 #: A vehicle narrows towards its roof. A container, a shed and the corner of a wall do not.
 _LONGEST_ROOF = 0.9
-#: When this many things end within this slope of each other, that is the sensor's top beam.
-_AT_TOP_BEAM, _SAME_SLOPE = 3, 0.006
+#: What touches a hedge or another car at the first scale may stand alone at the second.
+_SCALES = ((0.2, True), (0.15, False))
 
 
 def propose(xyz: np.ndarray) -> np.ndarray:
     """Boxes (M, 7) in a cloud (3, N), both about the sensor."""
-    clusters = find_clusters(xyz)
-    numbers = _of_a_likely_size(clusters)
-    if not len(numbers):
-        return np.empty((0, 7))
-    start = torch.from_numpy(clusters.start)[:, None]
+    points, found = above_ground(xyz), [np.empty((0, 7))]
+    for scale in _SCALES:
+        if not len(points.height):
+            break
+        rows, start = find_clusters(points, *scale)
+        clustered = points.take(rows)
+        if len(numbers := _of_a_likely_size(clustered, start)):
+            boxes, is_likely = _fit(clustered, torch.from_numpy(start)[:, None], numbers)
+            found.append(boxes[is_likely])
+            is_left = np.ones(len(start) - 1, bool)
+            is_left[numbers[is_likely]] = False
+            points = clustered.take(np.flatnonzero(is_left.repeat(np.diff(start))))
+    return np.concatenate(found)
+
+
+def _fit(clustered: Raised, start: Tensor, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A box for each of those clusters, and whether it may be a vehicle's."""
     places, valid = spread_over(start[numbers + 1] - start[numbers], _SAMPLE)
-    rows = (start[numbers] + places).numpy()
-    points = torch.from_numpy(clusters.xyz[:, rows]).transpose(0, 1)
-    height = torch.from_numpy(clusters.height[rows])
+    xyz, height = map(torch.from_numpy, clustered.take((start[numbers] + places).numpy()))
+    points = xyz.transpose(0, 1)
     ground = (points[:, 2] - height).where(valid, torch.nan).nanmedian(1).values
 
     yaw = best_yaw(points, valid)
@@ -47,24 +58,18 @@ def propose(xyz: np.ndarray) -> np.ndarray:
     boxes = grown_boxes(points, valid, yaw + is_across * (torch.pi / 2), ground)
     holds_sensor = (sensor_in(boxes)[:, :2].abs() < boxes[:, 3:5] / 2).all(1)
     is_likely = _is_shaped_like_one(plan, height, valid) & (boxes[:, 4] < _WIDTH[1])
-    return boxes[is_likely & ~holds_sensor].double().numpy()
+    return boxes.numpy(), (is_likely & ~holds_sensor).numpy()
 
 
-def _of_a_likely_size(clusters: Clusters) -> np.ndarray:
-    first, returns = clusters.start[:-1], np.diff(clusters.start)
+def _of_a_likely_size(clustered: Raised, start: np.ndarray) -> np.ndarray:
+    first, xy = start[:-1], clustered.xyz[:2]
     if not len(first):
         return first
-    xy = clusters.xyz[:2]
     span = np.hypot(*(np.maximum.reduceat(xy, first, 1) - np.minimum.reduceat(xy, first, 1)))
-    top = np.maximum.reduceat(clusters.height, first)
+    top = np.maximum.reduceat(clustered.height, first)
     is_sized = (span > _SPAN[0]) & (span < _SPAN[1]) & (top > _TOP[0]) & (top < _TOP[1])
-
-    # What rises out of the sensor's view may be a building's corner.
-    slope = np.maximum.reduceat(clusters.xyz[2] / np.sqrt((xy * xy).sum(0) + 1e-6), first)
-    is_cut = (slope > 0) & (slope > slope.max() - _SAME_SLOPE)
-    is_cut &= is_cut.sum() >= _AT_TOP_BEAM
-    is_seen = returns >= np.where(top > _TALL_M, _TALL_RETURNS, _FEWEST_RETURNS)
-    return np.flatnonzero(is_sized & is_seen & ~is_cut)
+    is_seen = np.diff(start) >= np.where(top > _TALL_M, _TALL_RETURNS, _FEWEST_RETURNS)
+    return np.flatnonzero(is_sized & is_seen)
 
 
 def _is_shaped_like_one(plan: Tensor, height: Tensor, valid: Tensor) -> Tensor:
