@@ -1,4 +1,4 @@
-"""Draws the vehicles of labelled KITTI scans from their far side, before and after completion."""
+"""Draws the vehicles of labelled KITTI scans, before and after completion."""
 
 import argparse
 from pathlib import Path
@@ -16,9 +16,9 @@ BACKGROUND, PITCH = "#10141a", np.radians(18)
 
 
 def project(xyz: np.ndarray, box: np.ndarray) -> np.ndarray:
-    """Image x and y, and height, farthest first, from a corner of the box."""
+    """Image x, y and height, farthest first, from a corner of the box. A truck is shrunk."""
     turn = box[6] + np.radians(60)
-    x, y, z = (xyz - box[:3]).T
+    x, y, z = (xyz - box[:3]).T * min(1, 2 / box[5])
     depth, across = x * np.cos(turn) + y * np.sin(turn), x * np.sin(turn) - y * np.cos(turn)
     return np.stack([across, z * np.cos(PITCH) + depth * np.sin(PITCH), z])[:, np.argsort(-depth)]
 
