@@ -78,6 +78,7 @@ setup(
         "mcap",
         "pypcd4>=1.4",
         "python-neo-lzf",
+        "polars>=1.30",
         "matplotlib",
         "jinja2",
     ],
