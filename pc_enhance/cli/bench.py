@@ -12,7 +12,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pc_enhance.cli.options import add_columns, add_json, add_settings, settings_from
+from pc_enhance.cli.options import add_columns, add_json, add_settings, add_topic, settings_from
 from pc_enhance.cli.report import print_table, save_json
 from pc_enhance.config import UpsampleConfig
 from pc_enhance.errors import ConfigError
@@ -29,7 +29,7 @@ _REPEATS = 30
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    text = "Scans, or folders of them. Default: simulated inputs, and those in PC_ENHANCE_DATA."
+    text = "Scans, folders or bags. Default: simulated inputs, and those in PC_ENHANCE_DATA."
     add("paths", type=Path, nargs="*", metavar="PATH", help=text)
     add("--features", nargs="+", choices=FEATURES, help="Default: all; with PATH, densifying.")
     add("--interfaces", nargs="+", choices=INTERFACES, help="Default: all; with PATH, api.")
@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     text = "KITTI's object scan 000019. Default: the one under PC_ENHANCE_DATA, if set."
     add("--yardstick", type=Path, metavar="FILE", help=text)
     add_settings(parser, UpsampleConfig, _SETTINGS)
+    add_topic(parser)
     add_columns(parser)
     add_json(parser)
 
@@ -82,7 +83,7 @@ def _cases(args: argparse.Namespace, data: Path | None, settings: dict[str, Any]
     interfaces = [*(args.interfaces or (["api"] if args.paths else INTERFACES))]
     interfaces += ["node"] * args.node
     if args.paths:
-        cases = on_paths(args.paths, args.columns, features)
+        cases = on_paths(args.paths, args.topic, args.columns, features)
     else:
         cases = built_in(data, features, args.sizes)
     if not (cases := [case for case in cases if case.interface in interfaces]):

@@ -1,4 +1,7 @@
-"""Show what this machine has, and check every back end."""
+"""Show what this machine has, and check every back end.
+
+With --model auto, it checks lidar, surface and vehicle.
+"""
 
 import argparse
 
@@ -15,14 +18,16 @@ def run(args: argparse.Namespace) -> None:
     from pc_enhance.backends.base import NotInstalledError
     from pc_enhance.backends.select import BACKENDS, open_checked
     from pc_enhance.backends.survey import survey
-    from pc_enhance.pipelines.loading import load_graphs
+    from pc_enhance.pipelines.loading import load_completion_graph, load_graphs
 
     config = settings_from(args, UpsampleConfig)
     for name, found in survey().items():
         print(f"{name:<10} {found}")
     print(flush=True)
 
-    graphs = load_graphs(config).values()
+    graphs = list(load_graphs(config).values())
+    if config.model == "auto":
+        graphs.append(load_completion_graph("vehicle"))
     passed, failed = [], []
     for name in BACKENDS:
         try:

@@ -1,4 +1,7 @@
-"""Build a model's TensorRT engine for this machine, and check it."""
+"""Build a model's TensorRT engine for this machine, and check it.
+
+With --model auto, those of lidar and surface. --model also takes vehicle.
+"""
 
 import argparse
 from typing import cast

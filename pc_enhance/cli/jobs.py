@@ -55,6 +55,8 @@ def run_jobs(args: argparse.Namespace, load: "Callable[[], Step] | None") -> int
     from pc_enhance.io.jobs.runner import Runner
     from pc_enhance.io.jobs.worker import Worker
 
+    if args.calib and not args.boxes:
+        raise ConfigError("--calib goes with --boxes")
     is_convert = args.command == "convert"
     jobs = plan(args.input, args.output, args.format and f".{args.format}", is_convert)
     boxes = BoxFiles(args.boxes, args.calib) if args.boxes else None

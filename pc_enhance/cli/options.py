@@ -23,13 +23,14 @@ def add_settings(
         shown = "" if is_unset else f" Default: {field.default}."
         text = f"{field.description}{shown}".replace("%", "%%")
         option = f"--{name.replace('_', '-')}"
-        parser.add_argument(option, help=text, default=argparse.SUPPRESS, **_form(field.annotation))
+        form = _form(field.annotation, field.default)
+        parser.add_argument(option, help=text, default=argparse.SUPPRESS, **form)
 
 
-def _form(annotation: Any) -> dict[str, Any]:
+def _form(annotation: Any, default: Any) -> dict[str, Any]:
     arguments = get_args(annotation)
     if annotation is bool:
-        return {"action": "store_true"}
+        return {"action": argparse.BooleanOptionalAction if default else "store_true"}
     if get_origin(annotation) is Literal:
         return {"type": type(arguments[0]), "choices": arguments}
     if annotation == Budget:

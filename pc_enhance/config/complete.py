@@ -1,16 +1,20 @@
 """The settings of completing vehicles."""
 
+from typing import Annotated
+
 from pydantic import Field
 
 from pc_enhance.config.pipeline import PipelineConfig
+
+VehicleModel = Annotated[
+    str, Field(min_length=1, description="vehicle, or the path of a weight file.")
+]
 
 
 class CompleteConfig(PipelineConfig):
     """Everything that `Completer` can be told."""
 
-    model: str = Field(
-        default="vehicle", min_length=1, description="vehicle, or the path of a weight file."
-    )
+    model: VehicleModel = "vehicle"
     points_per_object: int = Field(
         default=4096, ge=64, le=16_384, description="The most new points on one vehicle."
     )
@@ -18,7 +22,7 @@ class CompleteConfig(PipelineConfig):
         default=64,
         ge=1,
         le=1024,
-        description="The most vehicles completed in one cloud, nearest first.",
+        description="The most vehicles tried in one cloud, nearest first.",
     )
     check: bool = Field(
         default=True,

@@ -1,17 +1,13 @@
 """The settings of densifying and completing together."""
 
-from pydantic import Field
-
-from pc_enhance.config.complete import CompleteConfig
+from pc_enhance.config.complete import CompleteConfig, VehicleModel
 from pc_enhance.config.upsample import LiveUpsampleConfig
 
 
 class EnhanceConfig(LiveUpsampleConfig, CompleteConfig):
     """`model` is the one that densifies."""
 
-    vehicle_model: str = Field(
-        default="vehicle", min_length=1, description="vehicle, or the path of a weight file."
-    )
+    vehicle_model: VehicleModel = "vehicle"
 
     def upsampling(self) -> LiveUpsampleConfig:
         return LiveUpsampleConfig(**self.model_dump(include=set(LiveUpsampleConfig.model_fields)))

@@ -15,8 +15,8 @@ KITTI_16 = "KITTI 16 beams"
 def validation(root: Path) -> Iterator[Case]:
     """No model was trained on these."""
 
-    def files(path: str, labels: Path | None = None) -> Sampler:
-        return partial(samples.files, root / path, None, labels)
+    def files(path: str) -> Sampler:
+        return partial(samples.recording, root / path)
 
     def api(feature: str, variant: str, sample: Sampler) -> Case:
         settings = LIVE if variant.endswith("live") else {}
@@ -38,15 +38,17 @@ def validation(root: Path) -> Iterator[Case]:
     unorganized = partial(depth, organized=False)
     yield replace(api("surface", "TUM unorganized, live", unorganized), needs=("PIL",))
     yield through_node("surface", "real", "TUM", depth, 5, needs=("PIL",))
-    yield api("vehicle", "KITTI", files("kitti/val/velodyne", root / "kitti/val/label_2"))
+    yield api("vehicle", "KITTI", partial(samples.labelled, root / "kitti/val"))
     yield api("proposer", "KITTI", whole)
 
 
-def own(paths: Sequence[Path], columns: int | None, completes: bool) -> Iterator[Case]:
+def own(
+    paths: Sequence[Path], topic: str | None, columns: int | None, completes: bool
+) -> Iterator[Case]:
     """Densified by whichever model suits them, or completed with the proposer's boxes."""
     feature, suffix = ("proposer", ", completed") if completes else ("upsample", "")
     for number, path in enumerate(paths):
-        sample, name = partial(samples.files, path, columns), f"{path}{suffix}"
+        sample, name = partial(samples.recording, path, topic, columns), f"{path}{suffix}"
         yield Case(feature, "api", "real", str(path), "api", sample, title=name)
         job = {"clouds": 12, "format": "npy"}
         title = f"{name}, through the command"

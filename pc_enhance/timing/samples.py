@@ -10,12 +10,13 @@ from pc_enhance.cloud.records import measured
 from pc_enhance.io.boxes import BoxFiles
 from pc_enhance.io.depth import read_depth, unproject
 from pc_enhance.io.files import point_files, read_points
+from pc_enhance.io.sources import open_source
 from pc_enhance.simulation.room import room_scan
 from pc_enhance.simulation.sensors import Lidar
 from pc_enhance.timing.case import Sample
 
-#: A few scans of a folder show its times, and a drive's thousands would take hours.
-_MOST_FILES = 10
+#: A few scans of a recording show its times, and a drive's thousands would take hours.
+_MOST_CLOUDS = 10
 
 
 def room(beams: int, columns: int) -> Sample:
@@ -54,13 +55,17 @@ def depth_frame(file: Path | None = None, organized: bool = True) -> Sample:
     return Sample([cloud if organized else measured(cloud)])
 
 
-def files(path: Path, columns: int | None = None, labels: Path | None = None) -> Sample:
-    paths = point_files(path)[:_MOST_FILES]
-    boxes = None
-    if labels:
-        found = map(BoxFiles(labels).of, paths)
-        boxes = [b.array[np.isin(b.classes, ("Car", "Van", "Truck"))] for b in found]
-    return Sample([read_points(file, columns) for file in paths], boxes)
+def recording(path: Path, topic: str | None = None, columns: int | None = None) -> Sample:
+    with open_source(path, topic, columns) as source:
+        return Sample([frame.read() for frame in source.spread(_MOST_CLOUDS)])
+
+
+def labelled(split: Path) -> Sample:
+    """KITTI's object scans, with the boxes of their vehicles."""
+    paths = point_files(split / "velodyne")[:_MOST_CLOUDS]
+    found = map(BoxFiles(split / "label_2").of, paths)
+    boxes = [b.array[np.isin(b.classes, ("Car", "Van", "Truck"))] for b in found]
+    return Sample(list(map(read_points, paths)), boxes)
 
 
 def _bare(scan: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pc_enhance.errors import ConfigError
-from pc_enhance.io.files import point_files
+from pc_enhance.io.sources import open_source
 from pc_enhance.timing.case import Case
 from pc_enhance.timing.catalogue import simulated
 from pc_enhance.timing.choices import FEATURES, INTERFACES
@@ -22,15 +22,17 @@ def built_in(data: Path | None, features: Collection[str], sizes: Collection[str
     return [case for case in cases if case.feature in features and case.size in sizes]
 
 
-def on_paths(paths: Sequence[Path], columns: int | None, features: Collection[str]) -> list[Case]:
+def on_paths(
+    paths: Sequence[Path], topic: str | None, columns: int | None, features: Collection[str]
+) -> list[Case]:
     if other := set(features) - {"lidar", "surface", "proposer"}:
         raise ConfigError(
             f"with PATH, --features takes lidar, surface or proposer, not {min(other)}"
         )
     for path in paths:
-        point_files(path)  # A wrong name is refused before anything is timed.
+        open_source(path, topic).close()  # A wrong name is refused before anything is timed.
     kinds = sorted({feature == "proposer" for feature in features})
-    return [case for completes in kinds for case in own(paths, columns, completes)]
+    return [case for completes in kinds for case in own(paths, topic, columns, completes)]
 
 
 def configured(cases: Iterable[Case], settings: Mapping[str, Any]) -> list[Case]:

@@ -6,8 +6,11 @@ import pytest
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
+from pc_enhance.cli.main import build_parser
+from pc_enhance.cli.options import settings_from
 from pc_enhance.cloud.layout import view
 from pc_enhance.cloud.records import xyz_of
+from pc_enhance.config import CompleteConfig
 from pc_enhance.io.bags.model import Message
 from pc_enhance.io.bags.reader import Bag
 from pc_enhance.io.bags.writer import write_bag
@@ -173,6 +176,17 @@ def test_complete_takes_labels_recorded_boxes_or_none(tmp_path, command, labelle
     given.clear()
     assert command("complete", tmp_path / "late", tmp_path / "b", "--boxes-topic", "boxes") == 0
     assert given == expected[:1] and "no boxes have its stamp" in caplog.text
+
+
+def test_the_check_is_on_unless_it_is_switched_off():
+    for options, check in (([], True), (["--no-check"], False)):
+        args = build_parser().parse_args(["complete", "in", "out", *options])
+        assert settings_from(args, CompleteConfig).check is check
+
+
+def test_calib_needs_boxes(tmp_path, command, labelled, capsys):
+    assert command("complete", labelled, tmp_path / "out", "--calib", labelled / "calib") == 1
+    assert "--calib goes with --boxes" in capsys.readouterr().err
 
 
 def test_complete_adds_points_to_real_cars(tmp_path, command, data_dir):

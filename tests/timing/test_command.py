@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pc_enhance.cli.main import main
+from pc_enhance.timing.storing import store_bag
 
 
 @pytest.fixture
@@ -27,6 +28,13 @@ def test_own_files_are_timed_and_a_bad_one_loses_nothing(bench, tmp_path, room, 
     row = figures["inputs"][str(scan)]
     assert row["points"] == len(room) and row["runs"] == 2 and row["interpolation_ms"] > 0
     assert f"{row['median_ms'] / figures['yardstick_ms']:.2f}" in capsys.readouterr().out
+
+
+def test_a_bags_clouds_are_timed(bench, tmp_path, room):
+    store_bag([room] * 2, bag := tmp_path / "a.mcap", "mcap")
+    status, figures = bench(bag, "--topic", "/points")
+    assert status == 0 and figures["inputs"][str(bag)]["points"] == len(room)
+    assert bench(bag, "--topic", "/other")[0] == 1
 
 
 def test_a_cloud_that_passes_through_is_not_timed(bench, tmp_path):
