@@ -27,11 +27,12 @@ def run(args: argparse.Namespace) -> None:
     from pc_enhance.backends.onnx.export import export_onnx
     from pc_enhance.backends.onnx.nodes import with_standard_operators
     from pc_enhance.io.atomic import replacing
+    from pc_enhance.io.blame import blaming
     from pc_enhance.pipelines.loading import load_graph
 
     model = export_onnx(load_graph(settings_from(args, UpsampleConfig)), half=args.fp16)
     if args.standard_ops:
         model = with_standard_operators(model)
-    with replacing(args.output) as partial:
+    with blaming(args.output), replacing(args.output) as partial:
         partial.write_bytes(model.SerializeToString())
     print(f"Wrote {args.output}")

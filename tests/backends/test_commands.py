@@ -21,8 +21,9 @@ def test_export_writes_the_model_that_was_asked_for(tmp_path):
 
 def test_export_names_a_file_that_it_cannot_write(tmp_path, capsys):
     pytest.importorskip("onnx")
-    assert main(["export", str(tmp_path / "missing/a.onnx")]) == 1
-    assert "missing/a.onnx" in capsys.readouterr().err
+    (tmp_path / "a_file").touch()
+    assert main(["export", str(tmp_path / "a_file/a.onnx")]) == 1
+    assert "a_file/a.onnx" in capsys.readouterr().err
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="is about having no GPU")
