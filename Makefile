@@ -13,7 +13,7 @@ else
 ROS := wheels
 ROS_EXTRA := ,ros
 endif
-EXTRAS_demo := sim,view
+EXTRAS_demo := sim
 EXTRAS_dev := dev
 
 # The version of package $(2) that the interpreter $(1) sees, if any.

@@ -3,12 +3,13 @@
 <package format="3">
   <name>pc_enhance</name>
   <version>0.1.0</version>
-  <description>Densify LiDAR point clouds at sensor rate, leaving the measured points untouched.</description>
+  <description>Densify point clouds and complete vehicles at sensor rate, leaving the measured points untouched.</description>
   <maintainer email="maintainers@users.noreply.pcenhance.example">Pcenhance maintainers</maintainer>
   <license>Apache-2.0</license>
 
   <!-- The Python libraries are listed in setup.py and come from pip: the distributions' own
        pydantic is too old, and rosdep must not replace JetPack's torch. -->
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>

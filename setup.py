@@ -16,8 +16,6 @@ VIEW = ["viser"]
 EXPORT = ["onnx", "onnxruntime"]
 ROS = ["ros-rclpy[fastrtps]", "ros-sensor-msgs", "ros-diagnostic-msgs", "ros-visualization-msgs"]
 TOOLS = [
-    "pytest>=7",
-    "hypothesis",
     "ruff",
     "mypy",
     "types-PyYAML",
@@ -25,7 +23,7 @@ TOOLS = [
     "fpsample",
 ]
 # The packaging tests build a wheel without the network.
-BUILD = ["setuptools", "wheel"]
+TEST = ["pytest>=7", "hypothesis", "setuptools", "wheel", *TRAIN, *VIEW, *EXPORT]
 
 # `colcon build --symlink-install` runs this file in a folder that lacks trt_plugins/. The package
 # is then a link into the checkout, and finds the sources there.
@@ -69,17 +67,17 @@ setup(
         "pydantic>=2",
         "safetensors",
         "pyyaml",
-        "tqdm",
+        "tqdm>=4.60",  # pip would keep the system's, and Ubuntu 22.04 has 4.57.
         "scipy",
         "numba",
         "pykdtree",
-        "threadpoolctl",
+        "threadpoolctl>=3",
         "rosbags>=0.11.9,<0.12",
         "mcap",
         "pypcd4>=1.4",
         "python-neo-lzf",
         "polars>=1.30",
-        "matplotlib",
+        "matplotlib>=3.5",
         "jinja2",
     ],
     extras_require={
@@ -89,7 +87,8 @@ setup(
         "export": EXPORT,
         "tensorrt": ["pycuda", "onnx"],
         "ros": [name + NOT_ARM for name in ROS],
-        "dev": [*TRAIN, *VIEW, *EXPORT, *TOOLS, *BUILD],
+        "test": TEST,  # Without pytest under this name, `colcon test` runs nothing and passes.
+        "dev": [*TEST, *TOOLS],
     },
     entry_points={
         "console_scripts": [

@@ -1,5 +1,6 @@
 """ros2 launch pc_enhance kitti.launch.py path:=DIR"""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ ARGUMENTS = {
     "boxes": ("auto", "A topic, or none for the proposer. auto takes KITTI's labels, if any."),
     "rviz": ("true", "Start RViz, if it is installed and there is a display."),
     "backend": ("", "Of both nodes."),
-    "threads": ("", "Of both nodes."),
+    "threads": ("", "Of each node. Unset, they get half of the cores each."),
 }
 
 
@@ -62,7 +63,9 @@ def _actions(context: Any) -> list[Any]:
     parameters = {name: ParameterValue(text, value_type=str) for name, text in texts.items()}
     parameters |= {name: yaml.safe_load(given[name]) for name in ("beams", "rate", "loop")}
     tuned = {"additional_env": dds.profile_variables(environment), "output": "screen"}
-    shared = {"use_sim_time": "true", "backend": given["backend"], "threads": given["threads"]}
+    # Two nodes that each take every core spend their time waiting for each other's threads.
+    threads = given["threads"] or str(max(1, len(os.sched_getaffinity(0)) // 2))
+    shared = {"use_sim_time": "true", "backend": given["backend"], "threads": threads}
     actions = [
         Node(
             package="pc_enhance",

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -123,6 +124,13 @@ def test_the_command_and_the_package_data_are_installed(ros2, install):
     assert list(install.glob("**/pc_enhance/weights/*.safetensors"))
 
 
+def test_colcon_test_runs_pytest(install):
+    colcon = [sys.executable, "-m", "colcon", "test", "--return-code-on-test-failure"]
+    one = "tests/test_packaging.py::test_the_versions_agree"
+    subprocess.run([*colcon, "--pytest-args", one], cwd=install.parent, check=True)
+    assert 'tests="1"' in (install.parent / "build/pc_enhance/pytest.xml").read_text()
+
+
 def test_a_symlink_install_builds(tmp_path):
     install = build(tmp_path, "--symlink-install") / "pc_enhance"
     assert (install / "lib/pc_enhance/upsample_node").is_file()
@@ -142,7 +150,7 @@ def test_the_rgbd_file_and_the_budget_and_boxes_arguments(launch, install):
 
 
 def test_kitti_replays_through_both_nodes(start, ros2, kitti_folder):
-    line = ros2("launch", "pc_enhance", "kitti.launch.py", "rviz:=false", "threads:=1")
+    line = ros2("launch", "pc_enhance", "kitti.launch.py", "rviz:=false")
     session = start(command=lambda _: [*line, f"path:={kitti_folder}"], output="/points_dense")
     completed = []
     session.probe.listen("/points_complete", completed.append)
@@ -150,6 +158,12 @@ def test_kitti_replays_through_both_nodes(start, ros2, kitti_folder):
     assert completed[0].width >= 16 * 400 and completed[0].header.frame_id == "velodyne"
     listeners = session.probe.node.get_subscriptions_info_by_topic("/boxes")
     assert {listener.node_name for listener in listeners} == {"complete"}
+    shares, share = [], max(1, len(os.sched_getaffinity(0)) // 2)
+    for pid in re.findall(r"_node-\d+\]: process started with pid \[(\d+)", session.node.log):
+        words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
+        overrides = [file for flag, file in pairwise(words) if flag == "--params-file"][-1]
+        shares.append(f"threads: {share}\n" in Path(overrides).read_text())
+    assert shares == [True, True]
     assert session.node.stop() == 0 and session.node.log.count("finished cleanly") == 3
 
     failed = start(command=lambda _: [*line, "path:=absent"])
