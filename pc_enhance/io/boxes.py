@@ -16,7 +16,7 @@ from pc_enhance.io.kitti.labels import (
     read_tracklets,
 )
 from pc_enhance.io.limits import check_size
-from pc_enhance.io.table import Table, is_number, numbers_in, parse_table, read_lines
+from pc_enhance.io.table import Table, is_number, numbers_in, parse_table
 
 _CONTENT = "x y z length width height yaw"
 #: What a header may call each column.
@@ -78,7 +78,7 @@ class BoxFiles:
             return read_tracklets(file)
         with blaming(file):
             check_size(file.stat().st_size)
-            table = parse_table(read_lines(file), _CONTENT)
+            table = parse_table(file.read_bytes(), _CONTENT)
             if (column := class_column(table)) is None:
                 return _plain_boxes(table)
             calib = next((p for p in self._calibrations(file, clouds) if p.is_file()), None)
@@ -104,8 +104,7 @@ def read_boxes(path: Path, calib: Path | None = None) -> Boxes:
 
 def _plain_boxes(table: Table) -> Boxes:
     order, rows, classes = _column_order(table), [], []
-    for number, line in table.rows:
-        words = line.split()
+    for number, words in table.rows():
         if len(words) <= max(order[:7]):
             raise CloudError(f"line {number} is not {_CONTENT}")
         rows.append(numbers_in(number, [words[column] for column in order[:7]]))

@@ -24,9 +24,13 @@ def columns_of(points: np.ndarray) -> Columns:
     return {re.sub(r"\s+", "_", name): records[name] for name in records.dtype.names or ()}
 
 
-def record(columns: Columns) -> np.ndarray:
-    """Little-endian records without padding."""
+def record(columns: Columns, source: np.ndarray | None = None) -> np.ndarray:
+    """Little-endian records without padding: a view, if `source` holds the columns that way."""
     dtype = np.dtype([(n, c.dtype.newbyteorder("<"), c.shape[1:]) for n, c in columns.items()])
+    if source is not None and (held := structured(source)).itemsize == dtype.itemsize:
+        view = held.view(np.dtype((np.void, dtype.itemsize))).view(dtype)
+        if all(view[n].__array_interface__ == c.__array_interface__ for n, c in columns.items()):
+            return view
     first = next(iter(columns.values()))
     records = np.empty(len(first), dtype)
     for name, column in columns.items():

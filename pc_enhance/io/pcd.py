@@ -19,12 +19,11 @@ from pc_enhance.io.fields import (
     colour_as_integer,
     colour_packed,
     columns_of,
-    flattened,
     numeric,
     record,
 )
-from pc_enhance.io.limits import check_size
-from pc_enhance.io.text import as_lines
+from pc_enhance.io.limits import MAX_FILE_BYTES, check_size
+from pc_enhance.io.rows import read_records, write_rows
 
 _PADDING = "_"
 _SIZES = struct.Struct("<II")
@@ -86,7 +85,7 @@ def _unpadded(dtype: np.dtype) -> np.dtype:
 
 
 def _read_ascii(file: BinaryIO, dtype: np.dtype, count: int) -> np.ndarray:
-    return np.loadtxt(file, _unpadded(dtype), ndmin=1)
+    return read_records(file, _unpadded(dtype))
 
 
 def _read_compressed(file: BinaryIO, dtype: np.dtype, count: int) -> np.ndarray:
@@ -94,7 +93,7 @@ def _read_compressed(file: BinaryIO, dtype: np.dtype, count: int) -> np.ndarray:
     stored, size = _SIZES.unpack(file.read(_SIZES.size))
     if size != points.nbytes:
         raise CloudError(f"its data is {size:,} bytes, and its header says {points.nbytes:,}")
-    compressed = file.read()[:stored]
+    compressed = file.read(min(stored, MAX_FILE_BYTES))
     if len(compressed) < stored:
         raise CloudError("is cut short")
     data = lzf.decompress(compressed, size)
@@ -111,7 +110,7 @@ def write_pcd(path: Path, points: np.ndarray, like: Path | None, encoding: str |
             kept = _read_header(original).model_dump(include={"data", "viewpoint"})
     form = kept["data"] = Encoding(encoding or kept["data"])
     columns = colour_packed(numeric(columns_of(points), "PCD"))
-    records = record(colour_as_integer(columns) if form == Encoding.ASCII else columns)
+    records = record(colour_as_integer(columns) if form == Encoding.ASCII else columns, points)
     fields = [records.dtype[name] for name in columns]
     height, width = grid_shape(points) or (1, len(records))
     header = MetaData(
@@ -127,7 +126,7 @@ def write_pcd(path: Path, points: np.ndarray, like: Path | None, encoding: str |
     with path.open("wb") as file:
         file.write(header.compose_header().encode())
         if form == Encoding.ASCII:
-            file.writelines(map(str.encode, as_lines(record(flattened(columns_of(records))))))
+            write_rows(file, columns_of(records))
         elif form == Encoding.BINARY:
             file.write(records.data)
         else:

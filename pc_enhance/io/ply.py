@@ -3,7 +3,6 @@
 plyfile is under the GPL. trimesh cannot read PCL's binary files, and writes only float32.
 """
 
-from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,7 +19,7 @@ from pc_enhance.io.fields import (
     warn_once,
 )
 from pc_enhance.io.limits import check_size
-from pc_enhance.io.text import as_lines
+from pc_enhance.io.rows import read_records, write_rows
 
 #: A name, a count and the words of each property.
 _Element = tuple[str, int, list[list[str]]]
@@ -62,10 +61,7 @@ def _read_element(file: BinaryIO, form: str, count: int, properties: list[list[s
     check_size(count * dtype.itemsize)
     if not count:
         return np.empty(0, dtype)
-    if form == "ascii":
-        rows = np.loadtxt(islice(file, count), dtype, ndmin=1)
-    else:
-        rows = np.fromfile(file, dtype, count)
+    rows = read_records(file, dtype, count) if form == "ascii" else np.fromfile(file, dtype, count)
     if len(rows) != count:
         raise CloudError(f"is cut short: it holds {len(rows):,} of {count:,} rows")
     return rows
@@ -102,7 +98,7 @@ def write_ply(path: Path, points: np.ndarray, as_text: bool) -> None:
         if column.dtype.str[1:] not in _TYPES:
             warn_once(f"PLY has no {column.dtype.name}, so {name} is rounded to a double")
             columns[name] = column.astype(np.float64)
-    records = record(columns)
+    records = record(columns, points)
     header = [
         "ply",
         f"format {'ascii' if as_text else 'binary_little_endian'} 1.0",
@@ -113,6 +109,6 @@ def write_ply(path: Path, points: np.ndarray, as_text: bool) -> None:
     with path.open("wb") as file:
         file.write("\n".join(header).encode())
         if as_text:
-            file.writelines(map(str.encode, as_lines(records)))
+            write_rows(file, columns)
         else:
             file.write(records.data)

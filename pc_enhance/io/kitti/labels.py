@@ -32,7 +32,7 @@ NO_BOXES = Boxes(as_boxes([]), ())
 
 def class_column(table: Table) -> int | None:
     """0 for object labels, 2 for tracking labels, and None for any other table."""
-    words = table.rows[0][1].split() if table.rows else []
+    words = table.first
     fits = (at for at in (0, 2) if len(words) - at in (_WORDS, _WORDS + 1))
     return next((at for at in fits if not is_number(words[at])), None)
 
@@ -41,8 +41,7 @@ def labels_by_frame(table: Table, calibration: Calibration) -> dict[int, Boxes]:
     """Object labels are all in frame 0."""
     at = class_column(table) or 0
     frames = defaultdict(list)
-    for number, line in table.rows:
-        words = line.split()
+    for number, words in table.rows():
         if len(words) < at + _WORDS:
             raise CloudError(f"line {number} has {len(words)} values, and a label {at + _WORDS}")
         frame = int(numbers_in(number, words[:1])[0]) if at else 0
