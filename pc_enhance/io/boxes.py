@@ -7,6 +7,7 @@ from pathlib import Path
 from pc_enhance.cloud.boxes import as_boxes
 from pc_enhance.errors import CloudError
 from pc_enhance.io.blame import blaming
+from pc_enhance.io.cells import is_number, numbers_in
 from pc_enhance.io.kitti.calibration import read_calibration
 from pc_enhance.io.kitti.labels import (
     NO_BOXES,
@@ -16,7 +17,7 @@ from pc_enhance.io.kitti.labels import (
     read_tracklets,
 )
 from pc_enhance.io.limits import check_size
-from pc_enhance.io.table import Table, is_number, numbers_in, parse_table
+from pc_enhance.io.table import Table, parse_table
 
 _CONTENT = "x y z length width height yaw"
 #: What a header may call each column.
@@ -76,9 +77,9 @@ class BoxFiles:
     def _parse(self, file: Path, clouds: Path) -> Boxes | dict[int, Boxes]:
         if file.suffix.lower() == ".xml":
             return read_tracklets(file)
-        with blaming(file):
+        with blaming(file), file.open("rb") as text:
             check_size(file.stat().st_size)
-            table = parse_table(file.read_bytes(), _CONTENT)
+            table = parse_table(text, _CONTENT, judged_rows=None)
             if (column := class_column(table)) is None:
                 return _plain_boxes(table)
             calib = next((p for p in self._calibrations(file, clouds) if p.is_file()), None)

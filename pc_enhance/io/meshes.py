@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from pc_enhance.errors import CloudError
-from pc_enhance.io.blame import blaming
+from pc_enhance.io.blame import blaming, parsing
 from pc_enhance.ops.points import farthest_points
 
 if TYPE_CHECKING:
@@ -19,11 +19,8 @@ MESH_SUFFIXES = (".off", ".ply", ".obj", ".stl")
 def read_mesh(path: Path) -> "Trimesh":
     import trimesh
 
-    with blaming(path):
-        try:
-            mesh = trimesh.load_mesh(path, process=False)
-        except Exception as error:  # Each of trimesh's parsers raises its own.
-            raise CloudError(f"not a readable mesh: {error}") from None
+    with blaming(path), parsing("mesh"):
+        mesh = trimesh.load_mesh(path, process=False)
         if not 0 < mesh.area < np.inf:
             raise CloudError("has no triangles")
     return mesh

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NoReturn
 import numpy as np
 
 from pc_enhance.errors import CloudError
+from pc_enhance.io.cells import numbers_in
 from pc_enhance.io.fields import Columns, flattened
-from pc_enhance.io.table import Table, numbers_in
+from pc_enhance.io.table import Table, rest_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -60,9 +61,10 @@ def _typed(table: Table, words: "pl.Series", number: Any, kind: np.dtype | None)
 
 
 def _blame_length(table: Table, width: int) -> NoReturn:
+    other = f"line {table.first_line}" if table.first else "the header"
     for number, words in table.rows():
         if len(words) != width:
-            raise CloudError(f"line {number} has {len(words)} values, where {width} are expected")
+            raise CloudError(f"line {number} has {len(words)} values, and {other} has {width}")
     raise CloudError("its lines cannot be read as a table")
 
 
@@ -70,7 +72,7 @@ def read_records(file: BinaryIO, dtype: np.dtype, lines: int | None = None) -> n
     """The rest of `file`, or its next `lines`. A field of several values takes as many cells."""
     start = file.tell()
     file.seek(0)
-    skipped, body = file.read(start).count(b"\n"), file.read()
+    skipped, body = file.read(start).count(b"\n"), rest_of(file, start)
     if lines is not None:
         ends = np.flatnonzero(np.frombuffer(body, np.uint8) == ord("\n"))
         body = body[: ends[lines - 1] + 1] if lines <= len(ends) else body

@@ -1,5 +1,6 @@
 """Text point files: one point a line."""
 
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -7,23 +8,25 @@ import numpy as np
 from pc_enhance.cloud.layout import structured
 from pc_enhance.cloud.records import AXES, as_records
 from pc_enhance.errors import CloudError
+from pc_enhance.io.cells import is_comment
 from pc_enhance.io.fields import colour_as_integer, columns_of, flattened, record
 from pc_enhance.io.rows import read_columns, write_rows
-from pc_enhance.io.table import Table, is_comment, parse_table
+from pc_enhance.io.table import Table, parse_table
 
 _CONTENT = "x, y and z"
 
 
 def read_text(path: Path) -> np.ndarray:
     """float64 columns, named if a header names x, y and z or a column holds words."""
-    return _points(parse_table(path.read_bytes(), _CONTENT))
+    with path.open("rb") as file:
+        return _points(parse_table(file, _CONTENT))
 
 
 def starts_with_points(path: Path) -> bool:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines = file.readlines(4096)
     try:
-        return len(_points(parse_table("".join(lines).encode(), _CONTENT))) > 0
+        return len(_points(parse_table(BytesIO("".join(lines).encode()), _CONTENT))) > 0
     except CloudError:
         return False
 

@@ -38,6 +38,9 @@ def test_no_boxes(tmp_path, text):
     [
         ("1 2 3 4 5 6 7\n1 2 3\n", "line 2 is not x y z"),
         ("1 2 3 4 5 6 Car\n", "line 1: 'Car' is not a number"),
+        pytest.param(
+            "1,2,3,4,5,6,7,1\n" * 200 + "1,,3,4,5,6,7,1", "line 201 has an empty", id="far"
+        ),
         ("Car" + " 1" * 14, "KITTI labels need calib/a.txt"),
     ],
 )

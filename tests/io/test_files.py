@@ -19,6 +19,8 @@ XYZ = [[1.5, -2.25, 3.0], [4.0, 0.005, -6.125]]
         "# scan 7 of 9\n  1.5\t-2.25\t3 # first\n// skipped\n4\t0.005\t-6.125\n",
         "2\n1.5 -2.25 3 9 9\n4 0.005 -6.125 9 9\n",
         "Survey of May 2024\n//X;Y;Z\n1,5;-2,25;3\n4;0,005;-6,125\n",
+        "1.5 -2.25 3\r4 0.005 -6.125\r",
+        "1.5\xa0\u22122.25 3\n4 0.005 \u22126.125\n",
         "1,5 -2,25 3\n4 0,005 -6,125\n",
         '"1.5","-2.25","3"\n"4","0.005","-6.125"\n',
         '"1,5","-2,25","3"\n"4","0,005","-6,125"\n',
@@ -57,6 +59,34 @@ def test_faulty_text_names_the_file_and_line(tmp_path, text, cause):
 def test_values_survive_a_round_trip(tmp_path, room, suffix):
     write_points(tmp_path / f"a{suffix}", room)
     assert np.array_equal(read_points(tmp_path / f"a{suffix}").astype(room.dtype), room)
+
+
+@pytest.mark.parametrize("kind", ["f4", "f8"])
+def test_any_float_survives_text_in_its_fewest_digits(tmp_path, kind):
+    points = np.frombuffer(np.random.default_rng(0).bytes(240_000), kind).reshape(-1, 3).copy()
+    points[:2] = [[0.1, -2.675, 1e-7], [np.nan, np.inf, -np.inf]]
+    write_points(path := tmp_path / "a.xyz", points)
+    assert path.read_text().splitlines()[:2] == ["0.1 -2.675 1e-7", "nan inf -inf"]
+    assert np.array_equal(read_points(path).astype(kind), points, equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (" 1\t2   3 # late\n\n// more", None),
+        ("1 2", "line 5002 has 2 values, and line 2 has 3"),
+        ("1 2 3 4", "line 5002 has 4 values"),
+        ("1  3", "line 5002 has 2 values"),
+        ("NA NA NA", "line 5002: 'NA' is not"),
+    ],
+)
+def test_a_line_far_into_a_file_counts_like_the_first(tmp_path, line, cause):
+    (path := tmp_path / "a.xyz").write_text("# scan\n" + "1 2 3\n" * 5000 + f"{line}\n1 2 3\n")
+    if cause:
+        with pytest.raises(CloudError, match=cause):
+            read_points(path)
+    else:
+        assert read_points(path).tolist() == [[1, 2, 3]] * 5002
 
 
 def test_named_columns_go_to_their_places_in_a_bin_file(tmp_path):

@@ -97,6 +97,21 @@ def test_a_file_cut_anywhere_is_refused_by_name(tmp_path, suffix, encoding):
             read_points(path)
 
 
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("4 5 6", "line 7 has 3 values, and the header has 4"),
+        ("4 five 6 7", "line 7: 'five' is not a number"),
+        ("4 5 6 256", "line 7: '256' does not fit uint8"),
+    ],
+)
+def test_faulty_ascii_data_names_its_line(tmp_path, row, cause):
+    header = "FIELDS x y z ring\nSIZE 4 4 4 1\nTYPE F F F U\nWIDTH 2\nDATA ascii\n"
+    (tmp_path / "a.pcd").write_text(f"{header}1 2 3 4\n{row}\n")
+    with pytest.raises(CloudError, match=cause):
+        read_points(tmp_path / "a.pcd")
+
+
 def test_the_size_limit_covers_what_a_header_claims(tmp_path):
     (tmp_path / "a.pcd").write_text(f"{HEADER}POINTS 4000000000\nDATA binary_compressed\n")
     with (tmp_path / "a.bin").open("wb") as file:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pc_enhance.errors import CloudError
 from pc_enhance.io.blame import blaming
-from pc_enhance.io.table import read_lines
+from pc_enhance.io.cells import read_lines
 
 
 class Calibration(NamedTuple):

@@ -7,8 +7,8 @@ import numpy as np
 
 from pc_enhance.errors import CloudError
 from pc_enhance.io.blame import blaming, parsing
+from pc_enhance.io.cells import read_lines
 from pc_enhance.io.files import clouds_in
-from pc_enhance.io.table import read_lines
 
 #: Where scans lie below the folder of one sequence, or of one split of a benchmark.
 _SCAN_FOLDERS = ("velodyne_points/data", "velodyne", "velodyne/[0-9]*")

@@ -11,8 +11,9 @@ import numpy as np
 from pc_enhance.cloud.boxes import as_boxes
 from pc_enhance.errors import CloudError
 from pc_enhance.io.blame import blaming, parsing
+from pc_enhance.io.cells import is_number, numbers_in
 from pc_enhance.io.kitti.calibration import Calibration
-from pc_enhance.io.table import Table, is_number, numbers_in
+from pc_enhance.io.table import Table
 
 #: The words of an object label, without a detector's score. Tracking puts two more in front.
 _WORDS = 15
