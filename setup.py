@@ -15,6 +15,8 @@ TRAIN = [*SIM, "h5py", "pillow"]
 VIEW = ["viser"]
 EXPORT = ["onnx", "onnxruntime"]
 ROS = ["ros-rclpy[fastrtps]", "ros-sensor-msgs", "ros-diagnostic-msgs", "ros-visualization-msgs"]
+# torch brings a setuptools that is too new for colcon, and for Ubuntu 22.04's packaging.
+COLCON = ["numpy<2", "setuptools<80", "packaging>=24.2"]
 TOOLS = [
     "ruff",
     "mypy",
@@ -86,6 +88,7 @@ setup(
         "view": VIEW,
         "export": EXPORT,
         "tensorrt": ["pycuda", "onnx"],
+        "colcon": COLCON,
         "ros": [name + NOT_ARM for name in ROS],
         "test": TEST,  # Without pytest under this name, `colcon test` runs nothing and passes.
         "dev": [*TEST, *TOOLS],
