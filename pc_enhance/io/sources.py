@@ -135,6 +135,7 @@ class Chain(Source):
         with ExitStack() as opening:
             self._parts = [opening.enter_context(BagClouds(bag, topic)) for bag in bags]
             self.push(opening.pop_all())
+        self.topic = self._parts[0].topic
 
     def __len__(self) -> int:
         return sum(map(len, self._parts))

@@ -18,14 +18,6 @@ from pc_enhance.io.cells import (
 )
 
 _EMPTY_CELL = re.compile(r"\s*[,;]|.*[,;] *[,;]")
-_BLANK = re.compile(r"[^\S\0-\x7f]")
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity)", re.IGNORECASE)
-#: A comma between digits is a decimal mark where something else separates the columns.
-_DECIMAL_COMMA = re.compile(r".*\d,\d")
-_OTHER_SEPARATOR = re.compile(r'.*[\d"](\s*;\s*|[ \t]+)["+\-\d]')
-_EMPTY_CELL = re.compile(r"\s*[,;]|.*[,;] *[,;]")
-#: Where a comma, a semicolon or a tab separates the cells, a name may hold blanks.
-_BLANK_IN_NAME = re.compile(r" (?<=[^\W\d] ) *(?=[^\W\d]|\d+ *([\t;\"]|,(?!\d+ )|$))", re.M)
 _BLANK = " \t\r\n,;\"'"
 
 
