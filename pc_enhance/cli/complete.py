@@ -25,6 +25,7 @@ def run(args: argparse.Namespace) -> int:
     config = settings_from(args, CompleteConfig)
 
     outcomes: Counter[str] = Counter()
+    clouds = 0
 
     def load() -> Any:
         from pc_enhance.pipelines.completer import Completer
@@ -32,6 +33,8 @@ def run(args: argparse.Namespace) -> int:
         completer = Completer(**dict(config))
 
         def complete(points: Any, boxes: Any) -> Any:
+            nonlocal clouds
+            clouds += 1
             given = {"boxes": boxes.array, "classes": boxes.classes} if boxes else {}
             result = completer.run(points, **given)
             outcomes.update(reason or "completed" for reason in result.skipped)
@@ -40,6 +43,7 @@ def run(args: argparse.Namespace) -> int:
         return complete
 
     status = run_jobs(args, load)
-    if outcomes:
-        _log.info("boxes: %s", ", ".join(f"{n:,} {what}" for what, n in outcomes.most_common()))
+    if clouds:
+        counts = ", ".join(f"{n:,} {what}" for what, n in outcomes.most_common())
+        _log.info("boxes: %s", counts or "none, so nothing was added")
     return status

@@ -184,6 +184,11 @@ def test_the_check_is_on_unless_it_is_switched_off():
         assert settings_from(args, CompleteConfig).check is check
 
 
+def test_complete_says_when_it_found_nothing(tmp_path, command, scans, caplog):
+    assert command("complete", scans(1), tmp_path / "out") == 0
+    assert "boxes: none" in caplog.text
+
+
 def test_calib_needs_boxes(tmp_path, command, labelled, capsys):
     assert command("complete", labelled, tmp_path / "out", "--calib", labelled / "calib") == 1
     assert "--calib goes with --boxes" in capsys.readouterr().err

@@ -58,3 +58,13 @@ def test_the_manual_gives_every_default(node, headings):
 def test_the_depth_camera_file_is_valid():
     values = parameters((ROOT / "config/upsample_rgbd.yaml").read_text())
     assert LiveUpsampleConfig.checked(**values).model == "surface"
+
+
+def test_the_manual_says_which_parameters_a_running_node_refuses():
+    pytest.importorskip("rclpy")
+    from pc_enhance.ros.parameters import READ_AT_CONFIGURE, READ_AT_START
+
+    page = (ROOT / "docs/parameters.md").read_text()
+    for names, effect in ((READ_AT_CONFIGURE, "At configure"), (READ_AT_START, "When the process")):
+        (cell,) = re.findall(rf"^\| (.*?) \| {effect}", page, re.MULTILINE)
+        assert set(re.findall(r"`(\w+)`", cell)) == set(names)
