@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from pc_enhance.cloud.boxes import box_index
+from pc_enhance.evaluation.beam_metrics import harmonic_mean
 
 _NEAR_M = 0.1
 
@@ -26,7 +27,7 @@ def score_vehicles(
             precision, recall = np.mean(out < _NEAR_M), np.mean(back < _NEAR_M)
             figures = {
                 "cd_cm": 50 * (out.mean() + back.mean()),
-                "f_score": 2 * precision * recall / max(precision + recall, 1e-9),
+                "f_score": harmonic_mean(float(precision), float(recall)),
             }
         else:
             withheld = truth["withheld"][_inside(truth["withheld"], box, 0, 0.2)]

@@ -29,6 +29,7 @@ from pc_enhance.pipelines.vehicles.viewpoint import about_its_sensor
 
 #: What starting on a cloud costs, in vehicles.
 _OVERHEAD = 3
+_LATE = "out of time"
 
 
 class Completer:
@@ -70,35 +71,34 @@ class Completer:
         `boxes` (M, 7) are x y z length width height yaw in the cloud's frame; without them it
         finds vehicles itself. `classes` names each box. Under a deadline, the farthest are shed.
         """
-        watch, fitted = Stopwatch(deadline_ms), boxes is None
-        boxes = as_boxes([] if boxes is None else boxes)
-        if classes is not None and (isinstance(classes, str) or len(classes) != len(boxes)):
-            raise CloudError(f"classes must hold one name for each of the {len(boxes)} boxes")
+        watch, given = Stopwatch(deadline_ms), None if boxes is None else as_boxes(boxes)
+        found = as_boxes([]) if given is None else given
+        if classes is not None and (isinstance(classes, str) or len(classes) != len(found)):
+            raise CloudError(f"classes must hold one name for each of the {len(found)} boxes")
         sensor = self.config if origin is None else CompleteConfig.checked(origin=origin)
         cloud = SensorCloud.of(points, sensor.origin)
         watch.reserved_ms = self._merging.cost_ms(len(cloud.records))
         watch.lap("read")
 
-        new, object_id = NOTHING, np.empty(0, np.int32)
+        fitted, new, object_id = given is None, NOTHING, np.empty(0, np.int32)
         # A few points may be all that is left of a scan that was cut down to its boxes.
         reason = why_degenerate(cloud) if fitted or not len(cloud.records) else None
-        skipped: list[str | None] = ["too few points"] * len(boxes)
+        skipped: list[str | None] = ["too few points"] * len(found)
         try:
-            if not reason and (fitted or len(boxes)):
-                skipped = ["out of time"] * len(boxes)
-                find = partial(on_one_core, _find, cloud, sensor.origin is None, fitted, boxes)
-                cloud, boxes = self._finding.run(watch, len(cloud.records), find)
+            if not reason and (fitted or len(found)):
+                find = partial(on_one_core, _find, cloud, sensor.origin is None, given)
+                cloud, found = self._finding.run(watch, len(cloud.records), find)
                 watch.lap("find")
-                skipped = ["out of time"] * len(boxes)
-                new, object_id, skipped = self._complete(cloud, boxes, classes, fitted, watch)
+                names = None if fitted else classes
+                new, object_id, skipped = self._complete(cloud, found, names, fitted, watch)
         except OutOfTime as late:
-            reason = str(late)
+            reason, skipped = str(late), [_LATE] * len(found)
         watch.lap("model")
         merged = cloud.merged(new.xyz, new.source_index)
         self._merging.record(len(cloud.records), watch.lap("merge"))
         model, count, timings = None if reason else self._name, len(cloud.records), watch.timings()
         return Result(
-            merged, count, new.source_index, object_id, model, reason, timings, boxes, (*skipped,)
+            merged, count, new.source_index, object_id, model, reason, timings, found, (*skipped,)
         )
 
     def warm_up(self) -> None:
@@ -117,7 +117,7 @@ class Completer:
         watch: Stopwatch,
     ) -> tuple[Generated, np.ndarray, list[str | None]]:
         """The new points, the box of each, and why each other box was skipped."""
-        boxes = lengthwise(boxes - np.r_[cloud.origin, np.zeros(4)])
+        boxes = lengthwise(np.asarray(cloud.about_sensor(boxes)))
         chosen, skipped = select(boxes, classes, self.config.max_objects)
         if not chosen:
             return NOTHING, np.empty(0, np.int32), skipped
@@ -131,7 +131,7 @@ class Completer:
         done = np.array(chosen[: len(shapes.xyz)], np.int32)
         judged = verdicts(shapes.evidence, boxes[done], fitted, self.config.check)
         for place, number in enumerate(chosen):
-            skipped[number] = judged[place] if place < len(done) else "out of time"
+            skipped[number] = judged[place] if place < len(done) else _LATE
         passed = np.array([verdict is None for verdict in judged])
         kept = passed[:, None] & ~(shapes.is_ghost & self.config.check)
         xyz = np.stack([axis[kept] for axis in shapes.xyz.transpose(1, 0, 2)])
@@ -139,10 +139,12 @@ class Completer:
 
 
 def _find(
-    cloud: SensorCloud, sensor: bool, vehicles: bool, boxes: np.ndarray
+    cloud: SensorCloud, lacks_origin: bool, boxes: np.ndarray | None
 ) -> tuple[SensorCloud, np.ndarray]:
-    """Whichever of the two was not given."""
-    cloud = about_its_sensor(cloud) if sensor else cloud
-    return cloud, propose(cloud.values[:3]) + np.r_[
-        cloud.origin, np.zeros(4)
-    ] if vehicles else boxes
+    """The cloud about its sensor, and the boxes in the cloud's frame."""
+    if lacks_origin:
+        cloud = about_its_sensor(cloud)
+    if boxes is None:
+        boxes = propose(cloud.values[:3])
+        boxes[:, :3] += cloud.origin
+    return cloud, boxes

@@ -61,7 +61,7 @@ def view(scene: Scene, size: np.ndarray, reach: float, rng: Generator) -> tuple[
 def in_sight(
     scene: Scene, size: np.ndarray, sensor: np.ndarray, rays: int, rng: Generator
 ) -> np.ndarray:
-    """(N, 3): what a far denser sensor would see of the vehicle, its seats behind glass included."""
+    """(N, 3): what a far denser sensor would see of the vehicle, seats behind glass included."""
     directions = rng.uniform(size * [-0.5, -0.5, 0.1], size * [0.5, 0.5, 1], (rays, 3)) - sensor
     hits = scene.cast(np.tile(sensor, (rays, 1)), directions, np.eye(4))
     xyz = (sensor + hits["tfar"][:, None] * directions)[hits["primID"] >= 0]

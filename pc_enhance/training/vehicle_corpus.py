@@ -15,6 +15,7 @@ from pc_enhance.simulation.scene import load_props
 from pc_enhance.simulation.vehicles import in_sight, is_on_vehicle, outer_surface, parked, view
 from pc_enhance.training.completion_loss import CompletionBatch
 from pc_enhance.training.recipe import VehicleRecipe
+from pc_enhance.training.sources import matching
 from pc_enhance.training.vehicle_examples import Views, as_detected, reshaped
 
 _SURFACE_POINTS, _SURFACE_RAYS = 4096, 32_768
@@ -33,10 +34,10 @@ class VehicleCorpus:
         self._paths: list[Path] = []
         weights: list[float] = []
         for source in recipe.sources:
-            found = {path for pattern in source.files for path in data_root.glob(pattern)}
+            found = set(matching(data_root, source.files))
             paths = sorted(path for path in found if path.name not in recipe.held_out)
             if not paths:
-                raise ConfigError(f"{data_root}: no mesh matches {', '.join(source.files)}")
+                raise ConfigError(f"{data_root}: all of {', '.join(source.files)} are held out")
             self._paths += paths
             weights += [source.weight / len(paths)] * len(paths)
         self._shares = np.array(weights) / sum(weights)

@@ -63,7 +63,7 @@ def test_new_points_inherit_from_returns_on_their_own_car(completer, scan):
 
 
 def test_without_boxes_it_finds_the_cars(completer, scan):
-    result = completer.run(scan)
+    result = completer.run(scan, classes=[])
     found = box_index(result.boxes[:, :3].T, BOXES)
     assert sorted(found) == [0, 1, 2] and result.skipped == (None,) * 3
     assert max(error_cm(result, number, PLACES[car]) for number, car in enumerate(found)) < 12
@@ -115,6 +115,7 @@ def test_each_skipped_box_has_its_reason(completer, scan):
     ("names", "expected"),
     [
         (["Car", "VAN", "vehicle.bus.rigid", "REGULAR_VEHICLE", "box_truck", "", "3"], True),
+        (["PassengerCar", "vehicle.emergency.police", "vehicle.tesla.model3"], True),
         (["Pedestrian", "vehicle.bicycle", "Tram", "DontCare", "cart", "bush", "other"], False),
     ],
 )
@@ -130,7 +131,7 @@ def test_a_world_frame_gives_the_same_cars(completer, scan):
     assert len(distances) > 10_000 and np.median(distances) < 0.01
 
 
-@pytest.mark.parametrize("sensor", [(1.2, 0, 1.8), (300, -200, -40)])
+@pytest.mark.parametrize("sensor", [(1.2, 0, 1.8), (6, 4, 0), (300, -200, -40)])
 def test_the_sensor_is_found_in_base_link_or_a_map(completer, scan, sensor):
     result = completer.run(xyz_of(scan) + sensor)
     found = box_index((result.boxes[:, :3] - sensor).T, BOXES)

@@ -56,7 +56,7 @@ def test_the_three_losses_fall_on_a_few_shapes(meshes):
 
 
 def test_a_missing_or_tiny_mesh_is_named(tmp_path):
-    with pytest.raises(ConfigError, match="no mesh matches"):
+    with pytest.raises(ConfigError, match="no such files"):
         VehicleCorpus(recipe(2), tmp_path)
     with pytest.raises(ConfigError, match=r"car\.ply.*metres"):
         VehicleCorpus(recipe(2), write_car(tmp_path, 0.001)).batches(np.random.default_rng(0))

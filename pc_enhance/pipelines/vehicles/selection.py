@@ -8,6 +8,7 @@ import numpy as np
 from pc_enhance.cloud.boxes import is_usable
 
 _VEHICLES = {"car", "van", "truck", "bus", "suv", "pickup", "lorry", "minivan", "schoolbus"}
+_OTHERS = {"bicycle", "motorcycle", "trailer", "railed"}
 #: Length, width and height, in metres.
 SMALLEST, LARGEST = (2.0, 1.1, 0.9), (22.0, 3.8, 5.0)
 _FARTHEST_M = 1000
@@ -15,8 +16,9 @@ _FARTHEST_M = 1000
 
 def is_vehicle(name: str) -> bool:
     """For names such as Car, vehicle.bus.rigid and REGULAR_VEHICLE. A bare number may be one."""
-    words = re.findall("[a-z]+", name.lower())
-    return not words or words[-1] == "vehicle" or not _VEHICLES.isdisjoint(words)
+    words = [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+    is_named = "vehicle" in words or not _VEHICLES.isdisjoint(words)
+    return not words or (is_named and _OTHERS.isdisjoint(words))
 
 
 def lengthwise(boxes: np.ndarray) -> np.ndarray:
