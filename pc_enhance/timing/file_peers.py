@@ -13,10 +13,21 @@ Peers = dict[str, Callable[[], Any]]
 def readers(path: Path) -> Peers:
     """Each reads the whole file, and returns its x."""
 
-    def arrow(delimiter: str) -> np.ndarray:
-        csv = library("pyarrow.csv")
-        names = csv.ReadOptions(skip_rows=1, autogenerate_column_names=True)
-        return csv.read_csv(path, names, csv.ParseOptions(delimiter=delimiter))[0].to_numpy()
+    def text(separator: str) -> Peers:
+        def arrow() -> np.ndarray:
+            csv = library("pyarrow.csv")
+            names = csv.ReadOptions(skip_rows=1, autogenerate_column_names=True)
+            return csv.read_csv(path, names, csv.ParseOptions(delimiter=separator))[0].to_numpy()
+
+        def polars() -> np.ndarray:
+            options = {"separator": separator, "has_header": False, "skip_rows": 1}
+            return library("polars").read_csv(path, **options)[:, 0].to_numpy()
+
+        return {
+            "numpy": lambda: np.loadtxt(path, delimiter=separator, skiprows=1)[:, 0],
+            "pyarrow": arrow,
+            "polars": polars,
+        }
 
     by_suffix: dict[str, Peers] = {
         ".bin": {"numpy": lambda: np.fromfile(path, "<f4")[::4]},
@@ -26,11 +37,8 @@ def readers(path: Path) -> Peers:
             "plyfile": lambda: library("plyfile").PlyData.read(path)["vertex"]["x"],
             "trimesh": lambda: library("trimesh").load(path).vertices[:, 0],
         },
-        ".xyz": {"numpy": lambda: np.loadtxt(path)[:, 0], "pyarrow": lambda: arrow(" ")},
-        ".csv": {
-            "numpy": lambda: np.loadtxt(path, delimiter=",", skiprows=1)[:, 0],
-            "pyarrow": lambda: arrow(","),
-        },
+        ".xyz": text(" "),
+        ".csv": text(","),
     }
     return by_suffix[path.suffix]
 
@@ -46,11 +54,14 @@ def writers(path: Path, cloud: np.ndarray, encoding: str | None) -> Peers:
         ply = library("plyfile")
         ply.PlyData([ply.PlyElement.describe(cloud, "vertex")], encoding == "ascii").write(path)
 
-    def arrow() -> None:
-        columns = {name: cloud[name] for name in cloud.dtype.names or ()}
-        library("pyarrow.csv").write_csv(library("pyarrow").table(columns), path)
-
-    text: Peers = {"numpy": lambda: np.savetxt(path, table, "%.9g"), "pyarrow": arrow}
+    columns = {name: cloud[name] for name in cloud.dtype.names or ()}
+    text: Peers = {
+        "numpy": lambda: np.savetxt(path, table, "%.9g"),
+        "pyarrow": lambda: library("pyarrow.csv").write_csv(
+            library("pyarrow").table(columns), path
+        ),
+        "polars": lambda: library("polars").DataFrame(columns).write_csv(path),
+    }
     by_suffix: dict[str, Peers] = {
         ".bin": {"numpy": lambda: table.tofile(path)},
         ".npy": {"numpy": lambda: np.save(path, cloud)},
