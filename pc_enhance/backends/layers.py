@@ -1,13 +1,15 @@
 """Rewrites a Graph's layers for inference in PyTorch: lower precision and fused ReLUs."""
 
 import copy
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from pc_enhance.backends.base import TensorFunction, Tensors
+from pc_enhance.backends.traced import Traced, quietly
 from pc_enhance.models.graph import Graph
 
 _LOWERED = (nn.Conv1d, nn.Conv2d, nn.MultiheadAttention)
@@ -39,11 +41,22 @@ class OneDnnLinear(FusedLinear):
 
     def __init__(self, layer: nn.Linear, dtype: torch.dtype, relu: bool) -> None:
         super().__init__(layer, dtype, relu)
-        self._packed = torch.ops.mkldnn._reorder_linear_weight(self.weight, 1024)
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(self.weight, 1024)
+        self._linear = _traceable_onednn_linear()
 
     def _multiply(self, rows: Tensor) -> Tensor:
-        activation = "relu" if self.relu else "none"
-        return torch.ops.mkldnn._linear_pointwise(rows, self._packed, self.bias, activation, [], "")
+        return self._linear(rows, self.packed, self.bias, "relu" if self.relu else "none")
+
+
+def _onednn_linear(rows: Tensor, weight: Tensor, bias: Tensor, activation: str) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, activation, [], "")
+
+
+@cache
+def _traceable_onednn_linear() -> Callable[..., Tensor]:
+    """The tracer cannot record the operation's list argument, but it can record a script."""
+    with quietly():
+        return torch.jit.script(_onednn_linear)
 
 
 def private_copy(graph: Graph) -> Graph:
@@ -71,7 +84,10 @@ def for_inference(
     def run(*inputs: Tensor) -> Tensors:
         return tuple(out.float() if out.is_floating_point() else out for out in network(*inputs))
 
-    return run
+    if device.type != "cpu" or not graph.traced_on_cpu:
+        return run
+    packed = (layer.packed for layer in network.modules() if isinstance(layer, OneDnnLinear))
+    return Traced(run, tuple(packed))
 
 
 def _replace_linear_layers(

@@ -9,29 +9,27 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from pc_enhance.backends.base import Backend
+from pc_enhance.backends.traced import Traced
 from pc_enhance.config import UpsampleConfig
 from pc_enhance.errors import BackendError
 from pc_enhance.pipelines.beam_search import BeamSearch, Found
-from pc_enhance.pipelines.beams.columns import (
-    gather_columns,
-    tap_offsets,
-)
+from pc_enhance.pipelines.beams.columns import Columns, gather_columns, tap_offsets
 from pc_enhance.pipelines.beams.placing import Placed, place
 from pc_enhance.pipelines.beams.scan import Scan
 from pc_enhance.pipelines.column_choice import choose_columns
-from pc_enhance.pipelines.cores import conduct, even_share, on_cores, thread_count
+from pc_enhance.pipelines.cores import even_share, on_cores, thread_count
 from pc_enhance.pipelines.pace import Pace
 from pc_enhance.pipelines.recognition import Look
 from pc_enhance.pipelines.regions import in_region
 from pc_enhance.pipelines.sectors import wanted_ranges
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
-from pc_enhance.pipelines.stages import Replayed
+from pc_enhance.pipelines.stages import Replayed, Stage, direct
 from pc_enhance.pipelines.stopwatch import Stopwatch
 
 #: Columns in one pass. It bounds the memory that their windows take.
 _CPU_BATCH, _GPU_BATCH = 20_480, 163_840
 #: In columns: what starting the model costs, and the step between the CPU back end's sizes.
-_OVERHEAD, _GRAIN = 1500, 640
+_OVERHEAD, _GRAIN = 700, 640
 
 
 class Generated(NamedTuple):
@@ -55,18 +53,10 @@ class BetweenBeams:
         self._backend, self._config = backend, config
         self._on_cpu = backend.device.type == "cpu"
         self._stage = Replayed(backend)
+        self._step: Stage = Replayed(backend, Traced) if self._stage.is_direct else direct
         self._taps = tap_offsets(backend.device)
         self._search = BeamSearch(backend, self._stage)
         self._pace = Pace(_OVERHEAD, fewest=2 * _GRAIN)
-
-    def __call__(self, cloud: SensorCloud, watch: Stopwatch) -> Generated | None:
-        """None if the cloud has no beams."""
-
-        def densified() -> Generated | None:
-            found = self.find(Look(cloud), True, watch)
-            return self.densify(found, None, watch) if found else None
-
-        return conduct(self._backend.device, densified)
 
     def find(self, look: Look, expected: bool, watch: Stopwatch) -> Found | None:
         return self._search(look, expected, in_a_hurry=watch.has_deadline)
@@ -128,6 +118,11 @@ class BetweenBeams:
         return Placed(*(part[..., :count] for part in self._stage(self._flow, scan, padded)))
 
     def _flow(self, scan: Scan, numbers: Tensor) -> Placed:
-        columns = gather_columns(scan, numbers, self._taps)
-        out = self._backend(columns.network_inputs())
-        return place(columns, out["new_depth"], out["new_fraction"], out["confidence"])
+        columns, inputs = self._step(_gathered, scan, numbers, self._taps)
+        out = self._backend(inputs)
+        return self._step(place, columns, out["new_depth"], out["new_fraction"], out["confidence"])
+
+
+def _gathered(scan: Scan, numbers: Tensor, taps: Tensor) -> tuple[Columns, dict[str, Tensor]]:
+    columns = gather_columns(scan, numbers, taps)
+    return columns, columns.network_inputs()

@@ -27,13 +27,16 @@ def direct(function: Callable[..., T], /, *arguments: Any) -> T:
 class Replayed:
     """A Stage that keeps one replay for each function and set of constants."""
 
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
-        self._is_direct = type(backend).replay is Backend.replay
+    def __init__(
+        self, backend: Backend, record: Callable[[TensorFunction], TensorFunction] | None = None
+    ) -> None:
+        """`record` stands in for the back end's `replay`."""
+        self._record = record or backend.replay
+        self.is_direct = not record and type(backend).replay is Backend.replay
         self._replays: dict[tuple, tuple[TensorFunction, list]] = {}
 
     def __call__(self, function: Callable[..., T], /, *arguments: Any) -> T:
-        if self._is_direct:  # Taking the arguments apart takes time.
+        if self.is_direct:  # Taking the arguments apart takes time.
             return function(*arguments)
         leaves, layout = tree_flatten(arguments)
         template = tuple(Tensor if isinstance(leaf, Tensor) else leaf for leaf in leaves)
@@ -48,7 +51,7 @@ class Replayed:
                 result_layout[:] = [found]
                 return tuple(results)
 
-            self._replays[key] = self._backend.replay(flat), result_layout
+            self._replays.setdefault(key, (self._record(flat), result_layout))
         replay, result_layout = self._replays[key]
         results = replay(*(leaf for leaf in leaves if isinstance(leaf, Tensor)))
         return tree_unflatten(list(results), result_layout[0])

@@ -11,6 +11,7 @@ from pc_enhance.config import UpsampleConfig
 from pc_enhance.pipelines.between_beams import BetweenBeams
 from pc_enhance.pipelines.loading import load_graph
 from pc_enhance.pipelines.on_surfaces import OnSurfaces
+from pc_enhance.pipelines.recognition import Look
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stopwatch import Stopwatch
 from pc_enhance.simulation.room import room_scan
@@ -37,6 +38,11 @@ class Recording(CpuBackend):
         return replayed
 
 
+@torch.no_grad()
+def densified(between, cloud, watch):
+    return between.densify(between.find(Look(cloud), True, watch), None, watch).xyz.T
+
+
 @pytest.mark.parametrize(("with_rings", "deadline"), [(False, None), (True, 1e9)])
 def test_stages_recorded_on_one_scan_serve_another(monkeypatch, with_rings, deadline):
     monkeypatch.setattr("pc_enhance.backends.cpu.has_onednn", lambda: False)
@@ -50,7 +56,7 @@ def test_stages_recorded_on_one_scan_serve_another(monkeypatch, with_rings, dead
     for scan in (room_scan(16, 470), room_scan(15, 500, seed=1), room_scan(15, 490, seed=2)):
         cloud = SensorCloud.of(scan if with_rings else scan[["x", "y", "z"]])
         found, expected = (
-            between(cloud, Stopwatch(deadline)).xyz.T for between in (recorded, plain)
+            densified(between, cloud, Stopwatch(deadline)) for between in (recorded, plain)
         )
         assert len(found) == pytest.approx(len(expected), rel=0.002)
         assert np.quantile(cKDTree(expected).query(found)[0], 0.99) < 0.005

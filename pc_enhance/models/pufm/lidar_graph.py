@@ -15,6 +15,7 @@ class LidarGraph(Graph):
     input_names = ("depth", "brightness", "frame")
     output_names = ("new_depth", "new_fraction", "confidence")
     cpu_chunk = 10_240
+    traced_on_cpu = True
     buckets = (8192, 16384, 40960, 81920, 163840)
 
     def __init__(self, net: LidarNet, ratio: int, steps: int) -> None:

@@ -78,7 +78,7 @@ def _end_depths(scan: Scan, azimuth: Tensor, nearness: Tensor) -> tuple[Tensor, 
 
 def gather_columns(scan: Scan, numbers: Tensor, taps: Tensor) -> Columns:
     """`taps` is `tap_offsets` on the scan's device."""
-    image, count = scan.image, len(scan.sweep.key)
+    image, count = scan.image, scan.sweep.key.shape[0]
     upward = numbers >= count
     place = numbers - count * upward
     source = scan.sweep.point.index_select(0, place)
@@ -104,7 +104,7 @@ def gather_columns(scan: Scan, numbers: Tensor, taps: Tensor) -> Columns:
 
 
 def _windows(values: Tensor, cells: Tensor, window: Tensor) -> Tensor:
-    taken = values.expand(len(cells), -1).gather(1, cells[:, None] + window.flatten())
+    taken = values.expand(cells.shape[0], -1).gather(1, cells[:, None] + window.flatten())
     return taken.view(-1, *window.shape)
 
 
