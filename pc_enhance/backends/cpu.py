@@ -26,8 +26,8 @@ class CpuBackend(Backend):
         linear = OneDnnLinear if has_onednn() else FusedLinear
         self._forward = for_inference(graph, self.device, getattr(torch, self.precision), linear)
         # oneDNN compiles and keeps a kernel for each shape, and no two scans are the same size.
-        shares = range(1, _SHAPES + 1)
-        parts = _SHAPES * (2 if self.precision == "float32" else 1)
+        parts = 2 * _SHAPES
+        shares = range(1, (_SHAPES if self.precision == "float32" else parts) + 1)
         self._sizes = tuple(sorted({-(-graph.cpu_chunk * share // parts) for share in shares}))
         reuse_large_blocks()
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pc_enhance.backends.base import Backend
 from pc_enhance.cloud.pose import Pose
-from pc_enhance.pipelines.beams.recovery import BLURRED, PROMISING, Beams, attempts, best_of
+from pc_enhance.pipelines.beams.recovery import BLURRED, PROMISING, Beams, attempts, best_of, recall
 from pc_enhance.pipelines.beams.scan import Scan, scan_along
 from pc_enhance.pipelines.locating import estimate_pose, is_elsewhere
 from pc_enhance.pipelines.quick_look import lies_level, part_has_beams
@@ -59,6 +59,7 @@ class BeamSearch:
     """The last frame decides what is tried first. Only in a hurry can it change the result."""
 
     def __init__(self, backend: Backend, stage: Stage) -> None:
+        self._backend, self._stage = backend, stage
         self._search = partial(_Search, backend, stage)
         self._stood_as_given = False
         #: The size of the last cloud that showed no sign of beams, and the brief looks since.
@@ -89,6 +90,17 @@ class BeamSearch:
         self._pose = found.cloud.pose if found and found.cloud is not cloud else None
         self._pose_holds = bool(last and self._pose and not is_elsewhere(last, self._pose, 0.3))
         return found
+
+    def again(self, cloud: SensorCloud) -> Found | None:
+        """The last frame's beams about the given pose, if they fit. Otherwise it forgets them."""
+        if not (self._beams and self._stood_as_given):
+            return None
+        backend, stage = self._backend, self._stage
+        returns = cloud.returns(backend.upload, stage, backend.padded)
+        beams = recall(returns.points, self._beams, stage)
+        scan = beams and scan_along(returns, beams, stage, backend.padded)
+        self._beams = beams if scan else None
+        return Found(cloud, scan, beams) if beams and scan else None
 
     def _is_blank_again(self, look: Look) -> bool:
         is_alike = abs(len(look.cloud.records) - self._blank_size) < 0.25 * self._blank_size

@@ -12,6 +12,8 @@ from pc_enhance.backends.base import Backend
 from pc_enhance.backends.traced import Traced
 from pc_enhance.config import UpsampleConfig
 from pc_enhance.errors import BackendError
+from pc_enhance.models.pufm.lidar_graph import LidarGraph
+from pc_enhance.models.pufm.lidar_inputs import example_columns
 from pc_enhance.pipelines.beam_search import BeamSearch, Found
 from pc_enhance.pipelines.beams.columns import Columns, gather_columns, tap_offsets
 from pc_enhance.pipelines.beams.placing import Placed, place
@@ -28,8 +30,8 @@ from pc_enhance.pipelines.stopwatch import Stopwatch
 
 #: Columns in one pass. It bounds the memory that their windows take.
 _CPU_BATCH, _GPU_BATCH = 20_480, 163_840
-#: In columns: what starting the model costs, and the step between the CPU back end's sizes.
-_OVERHEAD, _GRAIN = 700, 640
+#: In columns for each thread: what starting the model costs, and the step between a CPU's sizes.
+_OVERHEAD, _GRAIN = 2000, 320
 
 
 class Generated(NamedTuple):
@@ -53,13 +55,25 @@ class BetweenBeams:
         self._backend, self._config = backend, config
         self._on_cpu = backend.device.type == "cpu"
         self._stage = Replayed(backend)
+        # A CPU records the steps of the flow, and a GPU the whole of it.
         self._step: Stage = Replayed(backend, Traced) if self._stage.is_direct else direct
         self._taps = tap_offsets(backend.device)
         self._search = BeamSearch(backend, self._stage)
-        self._pace = Pace(_OVERHEAD, fewest=2 * _GRAIN)
+        self._pace = Pace(_OVERHEAD, fewest=4 * _GRAIN)
+
+    def warm_up(self) -> None:
+        """A deadline varies the size of the batch, and a CPU compiles kernels for each."""
+        if self._on_cpu:
+            sizes = range(_GRAIN, LidarGraph.cpu_chunk + 1, _GRAIN)
+            example = example_columns(sizes[-1]).items()
+            on_cores(lambda size: self._backend({name: x[:size] for name, x in example}), sizes)
 
     def find(self, look: Look, expected: bool, watch: Stopwatch) -> Found | None:
         return self._search(look, expected, in_a_hurry=watch.has_deadline)
+
+    def find_again(self, cloud: SensorCloud) -> Found | None:
+        """The last frame's beams, if they fit."""
+        return self._search.again(cloud)
 
     def densify(self, found: Found, boxes: np.ndarray | None, watch: Stopwatch) -> Generated:
         """It skips the columns that cannot reach one of `boxes`, which are about the sensor."""
@@ -83,7 +97,9 @@ class BetweenBeams:
             watch.lap("select")
             return new
 
-        self._pace.grain = _GRAIN * thread_count()
+        threads = thread_count()
+        self._pace.grain = _GRAIN * max(threads // 2, 1)
+        self._pace.overhead = _OVERHEAD * (threads if self._on_cpu else 1)
         return self._pace.within(watch, len(choice.numbers), nearest)
 
     def _upload(self, array: np.ndarray) -> Tensor:

@@ -1,5 +1,7 @@
 """Picking parts of a large cloud without building a tree: by hashed cubic cells, or a sample."""
 
+from functools import lru_cache
+
 import torch
 from torch import Tensor
 
@@ -29,5 +31,9 @@ def spread_rows(total: int, count: int) -> Tensor:
     """Up to `count` distinct rows, at random but the same each time, and in order."""
     count = min(count, total)
     edges = torch.arange(count + 1) * total // max(count, 1)
-    jitter = torch.rand(count, generator=torch.Generator().manual_seed(0))
-    return edges[:-1] + (jitter * edges.diff()).long()
+    return edges[:-1] + (_jitter(count) * edges.diff()).long()
+
+
+@lru_cache(maxsize=8)
+def _jitter(count: int) -> Tensor:
+    return torch.rand(count, generator=torch.Generator().manual_seed(0))

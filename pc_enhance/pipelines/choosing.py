@@ -14,7 +14,7 @@ from pc_enhance.pipelines.cores import conduct
 from pc_enhance.pipelines.loading import load_pipeline, model_names
 from pc_enhance.pipelines.pace import WholePace
 from pc_enhance.pipelines.recognition import Look, is_from_camera, why_degenerate, why_no_beams
-from pc_enhance.pipelines.sensor_cloud import SensorCloud
+from pc_enhance.pipelines.sensor_cloud import FEWEST_POINTS, SensorCloud
 from pc_enhance.pipelines.stopwatch import Stopwatch
 from pc_enhance.pipelines.without_beams import Densified, WithoutBeams
 
@@ -40,9 +40,13 @@ class Models:
 
     def __call__(self, cloud: SensorCloud, boxes: np.ndarray | None, watch: Stopwatch) -> Outcome:
         """`boxes` are in the cloud's frame. Raises Declined or OutOfTime."""
-        if reason := why_degenerate(cloud):
-            raise Declined(reason)
         name, pipeline, backend = self.preferred
+        # In a hurry, only a cloud that lacks the last frame's beams is looked over.
+        may_wait = watch.has_deadline and isinstance(pipeline, BetweenBeams)
+        if not (may_wait and len(cloud.records) >= FEWEST_POINTS) and (
+            reason := why_degenerate(cloud)
+        ):
+            raise Declined(reason)
         if isinstance(pipeline, BetweenBeams):
             work = partial(self._between_beams, pipeline, cloud, boxes, watch)
             if outcome := conduct(backend.device, work):
@@ -68,6 +72,10 @@ class Models:
         self, pipeline: BetweenBeams, look: Look, watch: Stopwatch
     ) -> Found | str | None:
         """Its beams; or why no model suits it; or None, for `surface`."""
+        if watch.has_deadline and (
+            known := pipeline.find_again(look.cloud) or why_degenerate(look.cloud)
+        ):
+            return known
         if self._config.model != "auto":
             return pipeline.find(look, True, watch) or why_no_beams(look.cloud)
         if is_from_camera(look.cloud):

@@ -6,7 +6,12 @@ import torch
 from torch import Tensor
 
 from pc_enhance.config import UpsampleConfig
-from pc_enhance.pipelines.beams.columns import column_gaps, column_spans, existing_columns
+from pc_enhance.pipelines.beams.columns import (
+    column_gaps,
+    column_spans,
+    column_urgency,
+    existing_columns,
+)
 from pc_enhance.pipelines.beams.scan import Scan
 from pc_enhance.pipelines.sectors import may_cross
 from pc_enhance.pipelines.stages import Stage
@@ -14,12 +19,12 @@ from pc_enhance.pipelines.stages import Stage
 
 class Choice(NamedTuple):
     numbers: Tensor
-    ranges: Tensor | None
+    urgency: Tensor | None
 
     def nearest(self, count: int) -> Tensor:
-        if self.ranges is None:
+        if self.urgency is None:
             return self.numbers
-        return self.numbers.gather(0, _least(self.ranges, count))
+        return self.numbers.gather(0, _most(self.urgency, count))
 
 
 def choose_columns(
@@ -29,11 +34,9 @@ def choose_columns(
     numbers = stage(_wanted_columns, scan, sectors).nonzero()[:, 0]
     budget = config.budget_or(_live_budget(len(scan.sweep.key)))
     count = len(numbers) if budget is None else budget // (config.ratio - 1)
-    if count >= len(numbers) and not may_shed:
-        return Choice(numbers, None)
-    ranges, gaps = (part.gather(0, numbers) for part in stage(column_gaps, scan))
-    widest = _least(-gaps, count)
-    return Choice(numbers.gather(0, widest), ranges.gather(0, widest) if may_shed else None)
+    if count < len(numbers):
+        numbers = numbers.gather(0, _most(stage(column_gaps, scan).gather(0, numbers), count))
+    return Choice(numbers, stage(column_urgency, scan).gather(0, numbers) if may_shed else None)
 
 
 def _wanted_columns(scan: Scan, sectors: Tensor | None) -> Tensor:
@@ -41,11 +44,11 @@ def _wanted_columns(scan: Scan, sectors: Tensor | None) -> Tensor:
     return wanted if sectors is None else wanted & may_cross(sectors, *column_spans(scan))
 
 
-def _least(values: Tensor, count: int) -> Tensor:
+def _most(values: Tensor, count: int) -> Tensor:
     """The places of up to `count` of them, in order."""
     if count >= len(values):
         return torch.arange(len(values), device=values.device)
-    places = values.topk(count, largest=False, sorted=False).indices
+    places = values.topk(count, sorted=False).indices
     return torch.zeros_like(values, dtype=torch.bool).index_fill_(0, places, True).nonzero()[:, 0]
 
 

@@ -12,8 +12,9 @@ from pc_enhance.pipelines.stopwatch import Stopwatch
 T = TypeVar("T")
 
 _REMEMBERED = 100
-#: Plans allow for this quantile of recent costs, up to `_STALL` times their median.
-_QUANTILE, _STALL, _MARGIN = 0.97, 1.4, 1.05
+#: Plans allow for the median of recent costs and `_SPREADS` times the way to their upper quartile,
+#: up to `_STALL` times the median. A high quantile would remember each stall for seconds.
+_SPREADS, _STALL, _MARGIN = 2, 1.4, 1.08
 _LONGEST_WAIT = 128
 #: Work on a whole cloud costs about this many points' worth, however few it has.
 CLOUD_OVERHEAD = 20_000
@@ -95,7 +96,8 @@ class Pace:
         if not self._rates:
             return 0
         rates = sorted(self._rates)
-        slow, usual = rates[int(_QUANTILE * len(rates))], rates[(len(rates) - 1) // 2]
+        usual, upper = (rates[quarters * (len(rates) - 1) // 4] for quarters in (2, 3))
+        slow = usual + _SPREADS * (upper - usual)
         # Two slow frames in a row are a change, which the quantiles would be late to show.
         lately = min(self._rates[-1], self._rates[-min(2, len(rates))])
         return max(_MARGIN * max(min(slow, _STALL * usual), lately), 1e-9)

@@ -124,7 +124,8 @@ class SensorCloud:
         spare = (0, padded(len(self.records)) - len(self.records))
 
         def on_device(array: np.ndarray, filler: int) -> Tensor:
-            return torch.nn.functional.pad(upload(torch.from_numpy(array)), spare, value=filler)
+            tensor = upload(torch.from_numpy(array))
+            return torch.nn.functional.pad(tensor, spare, value=filler) if any(spare) else tensor
 
         xyz = on_device(self.pose.upright().to_sensor_axes(self.values[:3]), 0)
         hints = [on_device(hint, OFF_BEAM) for hint in self.hints]

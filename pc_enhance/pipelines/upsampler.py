@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from pc_enhance.cloud.boxes import NO_BOX, as_boxes, box_index
 from pc_enhance.cloud.records import coordinates
 from pc_enhance.config import BackendName, UpsampleConfig
-from pc_enhance.pipelines.between_beams import NOTHING
+from pc_enhance.pipelines.between_beams import NOTHING, BetweenBeams
 from pc_enhance.pipelines.choosing import Declined, Models
 from pc_enhance.pipelines.pace import CLOUD_OVERHEAD, OutOfTime, Pace
 from pc_enhance.pipelines.result import Result
@@ -90,7 +90,7 @@ class Upsampler:
         )
 
     def warm_up(self) -> None:
-        """Run once on a made-up cloud, so that the first real one is no slower than the rest.
+        """Run on a made-up cloud, so that the first real one is no slower than the rest.
 
         Under `auto` this is a scan: `surface` is loaded by the first cloud that needs it.
         """
@@ -99,4 +99,9 @@ class Upsampler:
             np.linspace(-3.14, 3.14, columns), np.linspace(-0.25, 0.25, 16)
         )
         wall = 10 * np.stack([np.cos(azimuth), np.sin(azimuth), slope], -1).reshape(-1, 3)
-        self.run(wall, (0, 0, 0))
+        deadlines: list[float | None] = [None]
+        if isinstance(self.preferred.pipeline, BetweenBeams):
+            self.preferred.pipeline.warm_up()
+            deadlines.append(1e9)  # A hurried frame takes another path.
+        for deadline_ms in deadlines:
+            self.run(wall, (0, 0, 0), deadline_ms=deadline_ms)

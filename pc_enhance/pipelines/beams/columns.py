@@ -55,8 +55,8 @@ def column_spans(scan: Scan) -> tuple[Tensor, Tensor, Tensor]:
     return source.azimuth.repeat(2), near / _OVERSHOOT, far * _OVERSHOOT * secant
 
 
-def column_gaps(scan: Scan) -> tuple[Tensor, Tensor]:
-    """For the 2 N column numbers: rho of the nearer return, and the metres between beams there."""
+def column_gaps(scan: Scan) -> Tensor:
+    """For the 2 N column numbers: the metres between the beams, at the nearer return."""
     azimuth, nearness = (
         x.index_select(0, scan.sweep.point) for x in (scan.points.azimuth, scan.points.nearness)
     )
@@ -65,14 +65,26 @@ def column_gaps(scan: Scan) -> tuple[Tensor, Tensor]:
     # Elevations past the last beam mean nothing, so a gap is at most twice the one above.
     below = pad(-scan.lines.elevation.diff(), (0, 2))
     gaps = below.minimum(2 * pad(below[:-1], (1, 0), value=1.0))
-    return rho.flatten(), (rho * gaps.index_select(0, scan.sweep.key >> TURN_BITS)).flatten()
+    return (rho * gaps.index_select(0, scan.sweep.key >> TURN_BITS)).flatten()
+
+
+def column_urgency(scan: Scan) -> Tensor:
+    """For the 2 N column numbers: nearness, halved for one with one return, which yields less."""
+    azimuth, nearness = (
+        x.index_select(0, scan.sweep.point) for x in (scan.points.azimuth, scan.points.nearness)
+    )
+    is_alone = scan.image.point.index_select(0, _cell_below(scan, azimuth)) < 0
+    return torch.cat([nearness / (1 + is_alone), nearness / 2])
+
+
+def _cell_below(scan: Scan, azimuth: Tensor) -> Tensor:
+    beam = scan.sweep.key >> TURN_BITS
+    return scan.image.cell(beam * (beam != OFF_BEAM) + 1, azimuth)
 
 
 def _end_depths(scan: Scan, azimuth: Tensor, nearness: Tensor) -> tuple[Tensor, Tensor]:
     """Of the sweep's returns, and of the return under each, or its own where there is none."""
-    beam = scan.sweep.key >> TURN_BITS
-    below = scan.image.cell(beam * (beam != OFF_BEAM) + 1, azimuth)
-    own, other = -nearness.log(), scan.image.depth.index_select(0, below)
+    own, other = -nearness.log(), scan.image.depth.index_select(0, _cell_below(scan, azimuth))
     return own, other.where(returned(other), own)
 
 

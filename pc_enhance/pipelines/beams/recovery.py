@@ -82,13 +82,8 @@ def attempts(
     A hint numbers each point's beam in any order, and is used only if the geometry bears it out.
     The `recalled` beams of another scan save the search, if this one bears them out as well.
     """
-
-    if recalled:
-        warp, blur = recalled.warp, recalled.blur
-        again = _judged(*stage(_again, points, warp, recalled.lines.elevation, blur), blur)
-        if again.sharpness >= recalled.sharpness - _FADED:
-            # With the first fit's sharpness, so that the bar does not sink from frame to frame.
-            yield replace(again, sharpness=recalled.sharpness, offset=0, is_settled=True)
+    if recalled and (again := recall(points, recalled, stage)):
+        yield again
     for hint in (*hints, None):
         best: Beams | None = None
         for attempt in _FROM_GEOMETRY if hint is None else _FROM_HINT:
@@ -96,6 +91,16 @@ def attempts(
             beams = _judged(*stage(_attempt, points, hint, start, attempt), attempt.blur)
             best = beams if best is None or beams.sharpness > best.sharpness else best
             yield beams
+
+
+def recall(points: Polar, known: Beams, stage: Stage) -> Beams | None:
+    """The `known` beams of another scan in this one, if it bears them out."""
+    warp, blur = known.warp, known.blur
+    again = _judged(*stage(_again, points, warp, known.lines.elevation, blur), blur)
+    if again.sharpness < known.sharpness - _FADED:
+        return None
+    # With the first fit's sharpness, so that the bar does not sink from frame to frame.
+    return replace(again, sharpness=known.sharpness, offset=0, is_settled=True)
 
 
 def _judged(warp: Warp, lines: Lines, figures: Tensor, blur: int) -> Beams:
