@@ -19,3 +19,10 @@ class WeightsError(PcEnhanceError, ValueError):
 
 class BackendError(PcEnhanceError, RuntimeError):
     """A back end cannot be built or run. The message gives the remedy."""
+
+
+class NotFinite(BackendError):
+    """One cloud can cause this, so the back end may well be sound."""
+
+    def __init__(self, message: str = "the model returned NaN or infinity") -> None:
+        super().__init__(message)

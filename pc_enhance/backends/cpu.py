@@ -11,8 +11,6 @@ from pc_enhance.backends.buckets import in_buckets
 from pc_enhance.backends.layers import FusedLinear, OneDnnLinear, for_inference
 from pc_enhance.models.graph import Graph
 
-_SHAPES = 16
-
 
 class CpuBackend(Backend):
     """Runs the batch in chunks whose activations stay in the cache."""
@@ -24,10 +22,11 @@ class CpuBackend(Backend):
         super().__init__(graph)
         self.precision = "bfloat16" if allow_16_bits and has_native_bfloat16() else "float32"
         linear = OneDnnLinear if has_onednn() else FusedLinear
-        self._forward = for_inference(graph, self.device, getattr(torch, self.precision), linear)
+        dtype = getattr(torch, self.precision)
+        self._forward = for_inference(graph, self.device, dtype, linear, graph.traced_on_cpu)
         # oneDNN compiles and keeps a kernel for each shape, and no two scans are the same size.
-        parts = 2 * _SHAPES
-        shares = range(1, (_SHAPES if self.precision == "float32" else parts) + 1)
+        parts = graph.cpu_shapes * (2 if self.precision == "float32" else 1)
+        shares = range(1, graph.cpu_shapes + 1)
         self._sizes = tuple(sorted({-(-graph.cpu_chunk * share // parts) for share in shares}))
         reuse_large_blocks()
 

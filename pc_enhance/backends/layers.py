@@ -1,15 +1,14 @@
 """Rewrites a Graph's layers for inference in PyTorch: lower precision and fused ReLUs."""
 
 import copy
-from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from pc_enhance.backends.base import TensorFunction, Tensors
-from pc_enhance.backends.traced import Traced, quietly
+from pc_enhance.backends.traced import Traced
 from pc_enhance.models.graph import Graph
 
 _LOWERED = (nn.Conv1d, nn.Conv2d, nn.MultiheadAttention)
@@ -42,21 +41,15 @@ class OneDnnLinear(FusedLinear):
     def __init__(self, layer: nn.Linear, dtype: torch.dtype, relu: bool) -> None:
         super().__init__(layer, dtype, relu)
         self.packed = torch.ops.mkldnn._reorder_linear_weight(self.weight, 1024)
-        self._linear = _traceable_onednn_linear()
 
     def _multiply(self, rows: Tensor) -> Tensor:
-        return self._linear(rows, self.packed, self.bias, "relu" if self.relu else "none")
+        # The tracer cannot record the operation's list argument, but it can record a script.
+        linear = torch.jit.script(_onednn_linear) if torch.jit.is_tracing() else _onednn_linear
+        return linear(rows, self.packed, self.bias, "relu" if self.relu else "none")
 
 
 def _onednn_linear(rows: Tensor, weight: Tensor, bias: Tensor, activation: str) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, activation, [], "")
-
-
-@cache
-def _traceable_onednn_linear() -> Callable[..., Tensor]:
-    """The tracer cannot record the operation's list argument, but it can record a script."""
-    with quietly():
-        return torch.jit.script(_onednn_linear)
 
 
 def private_copy(graph: Graph) -> Graph:
@@ -65,7 +58,11 @@ def private_copy(graph: Graph) -> Graph:
 
 
 def for_inference(
-    graph: Graph, device: torch.device, dtype: torch.dtype, linear: type[FusedLinear] = FusedLinear
+    graph: Graph,
+    device: torch.device,
+    dtype: torch.dtype,
+    linear: type[FusedLinear] = FusedLinear,
+    traced: bool = False,
 ) -> TensorFunction:
     """Return `graph`'s function, on a copy whose linear and convolution layers use `dtype`.
 
@@ -84,7 +81,7 @@ def for_inference(
     def run(*inputs: Tensor) -> Tensors:
         return tuple(out.float() if out.is_floating_point() else out for out in network(*inputs))
 
-    if device.type != "cpu" or not graph.traced_on_cpu:
+    if not traced:
         return run
     packed = (layer.packed for layer in network.modules() if isinstance(layer, OneDnnLinear))
     return Traced(run, tuple(packed))

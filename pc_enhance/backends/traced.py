@@ -6,8 +6,6 @@ compiler or run in Python.
 """
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from threading import Lock
 
 import torch
@@ -30,8 +28,12 @@ class Traced:
         self._recorded: TensorFunction | None = None
 
     def __call__(self, *tensors: Tensor) -> Tensors:
+        if not hasattr(torch.jit, "trace"):
+            return self._function(*tensors)
         if self._recorded is None:
-            with quietly():
+            with _recording, warnings.catch_warnings():
+                warnings.simplefilter("ignore", torch.jit.TracerWarning)
+                warnings.filterwarnings("ignore", "`torch.jit")
                 self._recorded = self._recorded or self._record(tensors)
         # The optimizer would stall some later call to compile, and would change the rounding.
         with torch.jit.optimized_execution(False):
@@ -44,11 +46,3 @@ class Traced:
         # Views, since a tensor that is given twice would be recorded as one argument.
         example = (*(tensor.detach() for tensor in tensors), *self._opaque)
         return torch.jit.trace(run, example, check_trace=False)
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    with _recording, warnings.catch_warnings():
-        warnings.simplefilter("ignore", torch.jit.TracerWarning)
-        warnings.filterwarnings("ignore", "`torch.jit")
-        yield

@@ -20,6 +20,8 @@ class Graph(nn.Module, ABC):
     output_names: tuple[str, ...]
     #: Rows whose 16-bit activations fit a CPU's cache. In float32 half as many run at once.
     cpu_chunk: int
+    #: How many sizes of batch a CPU pads to, in even steps up to its chunk.
+    cpu_shapes = 16
     #: Whether a CPU records it once for all batch sizes, which pays if its operations are small.
     traced_on_cpu = False
     #: Batch sizes that a GPU back end prepares, ascending. Larger batches are split.

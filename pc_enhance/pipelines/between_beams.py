@@ -11,7 +11,7 @@ from torch.nn.functional import pad
 from pc_enhance.backends.base import Backend
 from pc_enhance.backends.traced import Traced
 from pc_enhance.config import UpsampleConfig
-from pc_enhance.errors import BackendError
+from pc_enhance.errors import NotFinite
 from pc_enhance.models.pufm.lidar_graph import LidarGraph
 from pc_enhance.models.pufm.lidar_inputs import example_columns
 from pc_enhance.pipelines.beam_search import BeamSearch, Found
@@ -31,7 +31,7 @@ from pc_enhance.pipelines.stopwatch import Stopwatch
 #: Columns in one pass. It bounds the memory that their windows take.
 _CPU_BATCH, _GPU_BATCH = 20_480, 163_840
 #: In columns for each thread: what starting the model costs, and the step between a CPU's sizes.
-_OVERHEAD, _GRAIN = 2000, 320
+_OVERHEAD, _GRAIN = 2000, LidarGraph.cpu_chunk // LidarGraph.cpu_shapes
 
 
 class Generated(NamedTuple):
@@ -47,7 +47,7 @@ NOTHING = Generated(np.empty((3, 0), np.float32), np.empty(0, np.int64))
 
 def require_finite(answers: Tensor) -> None:
     if not answers.isfinite().all():
-        raise BackendError("the model returned NaN or infinity")
+        raise NotFinite
 
 
 class BetweenBeams:

@@ -118,6 +118,14 @@ def test_the_last_frames_beams_are_used_only_if_they_fit(clock, monkeypatch, mov
         assert len(new) > 2.4 * len(cloud) and np.mean(distance_to_room(new) < 0.1) > 0.93
 
 
+@pytest.mark.parametrize("spoil", [(1, 0, 0), (0, 0, 1), (1e12,) * 3, (1e-9,) * 3])
+def test_an_odd_cloud_after_a_scan_fares_as_without_a_deadline(clock, room, spoil):
+    upsampler, odd = Upsampler(budget=90), xyz_of(room) * np.float32(spoil)
+    assert upsampler.run(room, deadline_ms=1e6).model == "lidar"
+    hurried, usual = upsampler.run(odd, deadline_ms=1e6), upsampler.run(odd)
+    assert (hurried.model, hurried.reason) == (usual.model, usual.reason)
+
+
 def test_tiny_clouds_do_not_make_a_scan_look_too_dear(clock, monkeypatch, room):
     merged = SensorCloud.merged
 

@@ -5,15 +5,18 @@ import pytest
 import torch
 from scipy.spatial import cKDTree
 
+from pc_enhance import Upsampler
 from pc_enhance.backends.buckets import padded_count
 from pc_enhance.backends.cpu import CpuBackend
+from pc_enhance.cloud.records import xyz_of
 from pc_enhance.config import UpsampleConfig
 from pc_enhance.pipelines.between_beams import BetweenBeams
-from pc_enhance.pipelines.loading import load_graph
+from pc_enhance.pipelines.loading import load_completion_graph, load_graph
 from pc_enhance.pipelines.on_surfaces import OnSurfaces
 from pc_enhance.pipelines.recognition import Look
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stopwatch import Stopwatch
+from pc_enhance.pipelines.vehicles.in_boxes import InBoxes
 from pc_enhance.simulation.room import room_scan
 
 
@@ -82,3 +85,29 @@ def test_surface_recorded_on_one_cloud_serves_another(monkeypatch, sphere):
         found, expected = (run(cloud, None, Stopwatch()).new for run in pipelines)
         assert np.quantile(np.abs(found.xyz - expected.xyz), 0.99) < 1e-3
         assert found.source_index.max() < len(cloud.records)
+
+
+def test_completion_recorded_on_one_scan_serves_another(monkeypatch):
+    pytest.importorskip("embreex")
+    from pc_enhance.simulation.parking import car_boxes, scan_cars
+    from pc_enhance.simulation.sensors import SENSORS
+
+    monkeypatch.setattr("pc_enhance.backends.cpu.has_onednn", lambda: False)
+    monkeypatch.setattr("pc_enhance.pipelines.cores._MOST_THREADS", 1)  # for the tracer
+    monkeypatch.setattr("pc_enhance.ops.sort._SORTED_BY_NUMPY", None)
+    graph = load_completion_graph("vehicle")
+    recorded, plain = (InBoxes(kind(graph, False), graph, 4096) for kind in (Recording, CpuBackend))
+    for place, spare in (((9, 2, 0.3), 1), ((-12, 0, 1.5), 50)):
+        xyz = xyz_of(scan_cars(SENSORS["vlp16"], [place]))[:-spare].T.copy()
+        found, expected = (run(xyz, car_boxes([place]), False) for run in (recorded, plain))
+        np.testing.assert_allclose(found.xyz, expected.xyz, atol=1e-3)
+        np.testing.assert_allclose(found.evidence, expected.evidence, atol=0.03)
+
+
+@pytest.mark.parametrize("precision", ["auto", "float32"])
+def test_one_trace_gives_the_untraced_points_at_every_size(monkeypatch, precision):
+    scans = [room_scan(16, 470), room_scan(31, 300, seed=1), room_scan(9, 900, seed=2)]
+    traced = list(map(Upsampler(precision=precision), scans))
+    monkeypatch.delattr(torch.jit, "trace")
+    for found, expected in zip(traced, map(Upsampler(precision=precision), scans), strict=True):
+        assert found.tobytes() == expected.tobytes()

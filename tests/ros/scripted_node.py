@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 import numpy as np
 
 from pc_enhance.cloud.records import coordinates, measured, with_generated
-from pc_enhance.errors import BackendError, CloudError, WeightsError
+from pc_enhance.errors import BackendError, CloudError, NotFinite, WeightsError
 from pc_enhance.pipelines.result import Result
 
 
@@ -23,7 +23,7 @@ class ScriptedPipeline:
     """
 
     backend_name = "scripted"
-    SLOW, NAN, LOAD, RAISE, HANG, ABORT, REFUSE = range(-7, 0)
+    REPORT_NAN, SLOW, NAN, LOAD, RAISE, HANG, ABORT, REFUSE = range(-8, 0)
     SLOW_SECONDS = 0.2
 
     def __init__(self, model="auto", ratio=4, **_):
@@ -48,6 +48,8 @@ class ScriptedPipeline:
                 time.sleep(self.SLOW_SECONDS)
             case self.NAN:
                 xyz[2, -1] = np.nan
+            case self.REPORT_NAN:
+                raise NotFinite
             case self.LOAD:
                 self.on_loading()
                 time.sleep(1.5)

@@ -177,8 +177,9 @@ def test_loading_a_second_model_is_no_hang(supervise, scripted, scan):
     assert (supervisor.pid, supervisor.failures) == (pid, 0)
 
 
-def test_nan_never_goes_out_and_restarts_the_worker_if_it_lasts(supervise, scripted, scan):
-    supervisor, points = until_ready(supervise()), scan(4, scripted.NAN)
+@pytest.mark.parametrize("fault", ["NAN", "REPORT_NAN"])
+def test_nan_never_goes_out_and_restarts_the_worker_if_it_lasts(supervise, scripted, scan, fault):
+    supervisor, points = until_ready(supervise()), scan(4, getattr(scripted, fault))
     for failures in (0, 0, 1):
         assert_measured_first(job := supervisor.run(points), points, copies=1)
         assert "NaN" in job.setback.reason and supervisor.failures == failures

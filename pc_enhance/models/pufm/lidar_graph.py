@@ -14,7 +14,7 @@ class LidarGraph(Graph):
 
     input_names = ("depth", "brightness", "frame")
     output_names = ("new_depth", "new_fraction", "confidence")
-    cpu_chunk = 10_240
+    cpu_chunk, cpu_shapes = 10_240, 32
     traced_on_cpu = True
     buckets = (8192, 16384, 40960, 81920, 163840)
 

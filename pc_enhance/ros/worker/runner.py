@@ -11,13 +11,12 @@ import numpy as np
 
 from pc_enhance.cloud.boxes import NO_BOX
 from pc_enhance.cloud.records import coordinates
-from pc_enhance.errors import BackendError, CloudError
+from pc_enhance.errors import BackendError, CloudError, NotFinite
 from pc_enhance.ros.worker.protocol import Done, Frame, Loading, Ready, Refused, Start
 from pc_enhance.ros.worker.shared_buffer import SharedBuffer
 
 #: One odd cloud is no reason for a restart. This many in a row point to the model or the GPU.
 MOST_NAN_FRAMES = 3
-NAN = "the model returned NaN or infinity"
 #: Says why it passes over a back end that is installed.
 _SELECTION = logging.getLogger("pc_enhance.backends.select")
 
@@ -49,15 +48,16 @@ class Runner:
         try:
             points = inputs.read(frame.dtype, frame.shape)
             result = self._pipeline.run(points, **frame.arguments, **deadline)
+            milliseconds = 1000 * (time.monotonic() - started)
+            if not all(np.isfinite(axis).all() for axis in coordinates(result.points)):
+                raise NotFinite
         except CloudError as error:
             return Refused(str(error))
-        milliseconds = 1000 * (time.monotonic() - started)
-
-        if not all(np.isfinite(axis).all() for axis in coordinates(result.points)):
+        except NotFinite as error:
             self._nan_frames += 1
             if self._nan_frames >= MOST_NAN_FRAMES:
-                raise BackendError(f"{NAN} for {MOST_NAN_FRAMES} clouds in a row")
-            return Refused(NAN)
+                raise BackendError(f"{error} for {MOST_NAN_FRAMES} clouds in a row") from error
+            return Refused(str(error))
         self._nan_frames = 0
         outputs.write(result.points)
         return Done(
