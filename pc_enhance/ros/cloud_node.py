@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from threading import Event
 from typing import Any, ClassVar
 
@@ -12,6 +12,7 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 
 from pc_enhance.config import NodeConfig, PipelineConfig
 from pc_enhance.errors import ConfigError
+from pc_enhance.ros.chores import Chores
 from pc_enhance.ros.gate import BoxUse
 from pc_enhance.ros.health import Health
 from pc_enhance.ros.log import NodeLog
@@ -74,8 +75,9 @@ class CloudNode(LifecycleNode):
         reliability = self.parameters.settings(self.node_config).output_reliability
         self._outputs = Outputs(self, reliability, self.has_object_ids)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", DEPTH)
-        self.create_timer(POLL_SECONDS, self._poll, clock=steady_clock())
-        self.create_timer(DIAGNOSTICS_SECONDS, self._report, clock=steady_clock())
+        self._chores = Chores(patience=POLL_SECONDS / 2)
+        for period, chore in ((POLL_SECONDS, self._poll), (DIAGNOSTICS_SECONDS, self._report)):
+            self.create_timer(period, partial(self._on_due, chore), clock=steady_clock())
 
     def box_use(self) -> BoxUse:
         return BoxUse.REGIONS
@@ -156,11 +158,15 @@ class CloudNode(LifecycleNode):
             self._stream.advance()
         elif self._supervisor:
             self._supervisor.poll()
+        self._chores.run(is_hurried=bool(self._stream and self._stream.is_hurried))
+
+    def _on_due(self, chore: Callable[[], None]) -> None:
+        self._chores.add(chore)
+        self._advance()
 
     def _poll(self) -> None:
         if self._stream:
             self._stream.poll()
-        self._advance()
 
     def _report(self) -> None:
         if self._supervisor and self._stream:

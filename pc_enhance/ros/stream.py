@@ -23,7 +23,7 @@ from pc_enhance.ros.job import Cause, Job, Setback
 from pc_enhance.ros.outputs import Outputs
 from pc_enhance.ros.subscription import MatchingSubscription
 from pc_enhance.ros.timeline import Timeline
-from pc_enhance.ros.worker.supervisor import Supervisor
+from pc_enhance.ros.worker.supervisor import State, Supervisor
 
 if TYPE_CHECKING:
     from pc_enhance.ros.transforms import Transforms
@@ -66,6 +66,12 @@ class Stream:
             INPUT_DEPTH,
             supervisor.config.input_reliability,
         )
+
+    @property
+    def is_hurried(self) -> bool:
+        """Whether the worker has a cloud with a deadline."""
+        config = self._supervisor.config
+        return self._supervisor.state is State.BUSY and config.deadline_ms > 0
 
     def use(self, config: NodeConfig, pipeline: PipelineConfig) -> None:
         self._gate.config, self.input.wanted = config, config.input_reliability
