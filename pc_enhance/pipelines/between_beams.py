@@ -59,10 +59,11 @@ class BetweenBeams:
         self._step: Stage = Replayed(backend, Traced) if self._stage.is_direct else direct
         self._taps = tap_offsets(backend.device)
         self._search = BeamSearch(backend, self._stage)
-        self._pace = Pace(_OVERHEAD, fewest=4 * _GRAIN)
+        self._pace = _new_pace()
 
-    def warm_up(self) -> None:
-        """A deadline varies the size of the batch, and a CPU compiles kernels for each."""
+    def expect_deadlines(self) -> None:
+        """They vary the size of the batch, and a CPU compiles kernels for each."""
+        self._pace = _new_pace()  # What a warm-up cost is no guide.
         if self._on_cpu:
             sizes = range(_GRAIN, LidarGraph.cpu_chunk + 1, _GRAIN)
             example = example_columns(sizes[-1]).items()
@@ -137,6 +138,10 @@ class BetweenBeams:
         columns, inputs = self._step(_gathered, scan, numbers, self._taps)
         out = self._backend(inputs)
         return self._step(place, columns, out["new_depth"], out["new_fraction"], out["confidence"])
+
+
+def _new_pace() -> Pace:
+    return Pace(_OVERHEAD, fewest=4 * _GRAIN)
 
 
 def _gathered(scan: Scan, numbers: Tensor, taps: Tensor) -> tuple[Columns, dict[str, Tensor]]:

@@ -15,6 +15,7 @@ _REMEMBERED = 100
 #: Plans allow for the median of recent costs and `_SPREADS` times the way to their upper quartile,
 #: up to `_STALL` times the median. A high quantile would remember each stall for seconds.
 _SPREADS, _STALL, _MARGIN = 2, 1.4, 1.08
+_FEW, _USUAL_SPREAD = 10, 0.02
 _LONGEST_WAIT = 128
 #: Work on a whole cloud costs about this many points' worth, however few it has.
 CLOUD_OVERHEAD = 20_000
@@ -97,7 +98,9 @@ class Pace:
             return 0
         rates = sorted(self._rates)
         usual, upper = (rates[quarters * (len(rates) - 1) // 4] for quarters in (2, 3))
-        slow = usual + _SPREADS * (upper - usual)
+        # A few costs say little about their spread.
+        trust = len(rates) / (len(rates) + _FEW)
+        slow = usual + _SPREADS * (trust * (upper - usual) + (1 - trust) * _USUAL_SPREAD * usual)
         # Two slow frames in a row are a change, which the quantiles would be late to show.
         lately = min(self._rates[-1], self._rates[-min(2, len(rates))])
         return max(_MARGIN * max(min(slow, _STALL * usual), lately), 1e-9)

@@ -99,9 +99,7 @@ class Upsampler:
             np.linspace(-3.14, 3.14, columns), np.linspace(-0.25, 0.25, 16)
         )
         wall = 10 * np.stack([np.cos(azimuth), np.sin(azimuth), slope], -1).reshape(-1, 3)
-        deadlines: list[float | None] = [None]
+        self.run(wall, (0, 0, 0))
         if isinstance(self.preferred.pipeline, BetweenBeams):
-            self.preferred.pipeline.warm_up()
-            deadlines.append(1e9)  # A hurried frame takes another path.
-        for deadline_ms in deadlines:
-            self.run(wall, (0, 0, 0), deadline_ms=deadline_ms)
+            self.run(wall, (0, 0, 0), deadline_ms=1e9)  # A hurried frame takes another path.
+            self.preferred.pipeline.expect_deadlines()

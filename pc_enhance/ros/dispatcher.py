@@ -10,21 +10,27 @@ from pc_enhance.ros.worker.protocol import Done, Refused
 from pc_enhance.ros.worker.supervisor import Answer, State, Supervisor
 
 #: Of a deadline, in seconds: for waking the node and for delivery, and for the worker's answer.
-NODE_MARGIN, WORKER_MARGIN = 0.0018, 0.0004
+NODE_MARGIN, WORKER_MARGIN = 0.0017, 0.0008
 #: A frame that takes this many times the usual is a stall, not an overload.
 STALL_FACTOR = 2.0
 
 
 class Usual:
-    """The second longest of some recent durations: near the worst, but proof against one spike."""
+    """Near the worst of some recent durations, but proof against spikes.
 
-    def __init__(self) -> None:
+    It is the second longest, up to `most` times the median.
+    """
+
+    def __init__(self, most: float | None = None) -> None:
+        self._most = most
         self._recent: deque[float] = deque([0.0], maxlen=16)
         self.seconds = 0.0
 
     def add(self, seconds: float) -> None:
         self._recent.append(seconds)
-        self.seconds = sorted(self._recent)[-2]
+        ordered = sorted(self._recent)
+        median = ordered[(len(ordered) - 1) // 2]
+        self.seconds = min(ordered[-2], self._most * median) if self._most else ordered[-2]
 
 
 class Dispatcher:
@@ -42,7 +48,7 @@ class Dispatcher:
         #: When the worker got the frame that it has. None for one that also loads a model.
         self._submitted: float | None = None
         self._timeout_at = math.inf
-        self._working, self._publishing = Usual(), Usual()
+        self._working, self._publishing = Usual(), Usual(most=1.3)
 
     def offer(self, job: Job) -> None:
         self.advance()
