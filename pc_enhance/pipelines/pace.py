@@ -14,7 +14,7 @@ T = TypeVar("T")
 _REMEMBERED = 100
 #: Plans allow for the median of recent costs and `_SPREADS` times the way to their upper quartile,
 #: up to `_STALL` times the median. A high quantile would remember each stall for seconds.
-_SPREADS, _STALL, _MARGIN = 2, 1.4, 1.08
+_SPREADS, _STALL, _MARGIN = 2, 1.4, 1.1
 _FEW, _USUAL_SPREAD = 10, 0.02
 _LONGEST_WAIT = 128
 #: Work on a whole cloud costs about this many points' worth, however few it has.

@@ -11,7 +11,7 @@ from pc_enhance.ros.worker.supervisor import Answer, State, Supervisor
 
 #: Of a deadline, in seconds: for waking the node on busy cores and for delivery both ways, and
 #: for the worker's answer.
-NODE_MARGIN, WORKER_MARGIN = 0.0025, 0.0004
+NODE_MARGIN, WORKER_MARGIN = 0.0025, 0.0003
 #: A frame that takes this many times the usual is a stall, not an overload.
 STALL_FACTOR = 2.0
 
