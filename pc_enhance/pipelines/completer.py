@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pc_enhance.backends.select import open_backend
 from pc_enhance.cloud.boxes import as_boxes
 from pc_enhance.config import BackendName, CompleteConfig
-from pc_enhance.errors import BackendError, CloudError
+from pc_enhance.errors import CloudError, NotFinite
 from pc_enhance.models.network import name_of
 from pc_enhance.pipelines.between_beams import NOTHING, Generated
 from pc_enhance.pipelines.cores import on_one_core
@@ -127,7 +127,7 @@ class Completer:
 
         shapes = self._completing.within(watch, len(chosen), nearest)
         if not np.isfinite(shapes.xyz).all():
-            raise BackendError(f"the {self._name} model gave points that are not finite")
+            raise NotFinite(f"the {self._name} model gave points that are not finite")
         done = np.array(chosen[: len(shapes.xyz)], np.int32)
         judged = verdicts(shapes.evidence, boxes[done], fitted, self.config.check)
         for place, number in enumerate(chosen):

@@ -8,7 +8,7 @@ pytest.importorskip("embreex")
 from pc_enhance import Completer, Upsampler
 from pc_enhance.cloud.boxes import box_index
 from pc_enhance.cloud.records import xyz_of
-from pc_enhance.errors import BackendError, CloudError, ConfigError
+from pc_enhance.errors import CloudError, ConfigError, NotFinite
 from pc_enhance.models.pointcformer.config import PointCFormerConfig, VehicleConfig
 from pc_enhance.models.pointcformer.network import PointCFormer
 from pc_enhance.models.weights import load_model, weight_file_bytes
@@ -176,7 +176,7 @@ def test_a_network_that_overflows_is_an_error(scan, tmp_path):
     net = load_model("vehicle")
     torch.nn.init.constant_(net.head.offsets[1].weight, 3e38)
     (tmp_path / "bad.safetensors").write_bytes(weight_file_bytes(net))
-    with pytest.raises(BackendError, match="not finite"):
+    with pytest.raises(NotFinite, match="not finite"):
         Completer(tmp_path / "bad.safetensors", backend="cpu").run(scan, boxes=BOXES)
 
 
