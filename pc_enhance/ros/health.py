@@ -79,7 +79,7 @@ class Health:
         }
         if job.done:
             self._times["model"].append(job.done.milliseconds)
-        if job.done and (skipped := job.done.skipped):
+            skipped = job.done.skipped
             reasons = Counter(filter(None, skipped))
             self._last_frame["objects_completed"] = len(skipped) - reasons.total()
             self._last_frame["objects_declined"] = "; ".join(f"{n} {r}" for r, n in reasons.items())
