@@ -8,7 +8,8 @@ import torch
 
 from pc_enhance.backends.cpu import has_native_bfloat16
 from pc_enhance.models.pointcformer.network import PointCFormer
-from pc_enhance.training.completion_loss import CompletionBatch, completion_loss, distances
+from pc_enhance.ops.points import distances
+from pc_enhance.training.completion_loss import CompletionBatch, completion_loss
 from pc_enhance.training.recipe import load_recipe
 
 SHAPES = 3

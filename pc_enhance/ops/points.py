@@ -62,6 +62,12 @@ def gather_points(values: Tensor, indices: Tensor) -> Tensor:
     )
 
 
+def distances(points: Tensor, to: Tensor) -> Tensor:
+    """From each of `points` (B, M, 3) to the nearest of `to` (B, N, 3)."""
+    nearest = gather_points(to, nearest_neighbours(to, points, 1)[:, :, 0])
+    return torch.linalg.vector_norm(points - nearest, dim=2)
+
+
 def _coordinates(points: Tensor) -> Tensor:
     return points.detach().float()
 

@@ -1,7 +1,6 @@
 """The `lidar` model from end to end: beams, columns, flow, and the points worth keeping."""
 
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,7 +10,6 @@ from torch.nn.functional import pad
 from pc_enhance.backends.base import Backend
 from pc_enhance.backends.traced import Traced
 from pc_enhance.config import UpsampleConfig
-from pc_enhance.errors import NotFinite
 from pc_enhance.models.pufm.lidar_graph import LidarGraph
 from pc_enhance.models.pufm.lidar_inputs import example_columns
 from pc_enhance.pipelines.beam_search import BeamSearch, Found
@@ -20,6 +18,7 @@ from pc_enhance.pipelines.beams.placing import Placed, place
 from pc_enhance.pipelines.beams.scan import Scan
 from pc_enhance.pipelines.column_choice import choose_columns
 from pc_enhance.pipelines.cores import even_share, on_cores, thread_count
+from pc_enhance.pipelines.generated import NOTHING, Generated, require_finite
 from pc_enhance.pipelines.pace import Pace
 from pc_enhance.pipelines.recognition import Look
 from pc_enhance.pipelines.regions import in_region
@@ -32,22 +31,6 @@ from pc_enhance.pipelines.stopwatch import Stopwatch
 _CPU_BATCH, _GPU_BATCH = 20_480, 163_840
 #: In columns for each thread: what starting the model costs, and the step between a CPU's sizes.
 _OVERHEAD, _GRAIN = 2000, LidarGraph.cpu_chunk // LidarGraph.cpu_shapes
-
-
-class Generated(NamedTuple):
-    xyz: np.ndarray  # (3, M) float32, from the sensor
-    source_index: np.ndarray
-
-    def where(self, mask: np.ndarray) -> "Generated":
-        return Generated(self.xyz[:, mask], self.source_index[mask])
-
-
-NOTHING = Generated(np.empty((3, 0), np.float32), np.empty(0, np.int64))
-
-
-def require_finite(answers: Tensor) -> None:
-    if not answers.isfinite().all():
-        raise NotFinite
 
 
 class BetweenBeams:

@@ -13,8 +13,8 @@ from pc_enhance.cloud.boxes import as_boxes
 from pc_enhance.config import BackendName, CompleteConfig
 from pc_enhance.errors import CloudError, NotFinite
 from pc_enhance.models.network import name_of
-from pc_enhance.pipelines.between_beams import NOTHING, Generated
 from pc_enhance.pipelines.cores import on_one_core
+from pc_enhance.pipelines.generated import NOTHING, Generated
 from pc_enhance.pipelines.loading import load_completion_graph
 from pc_enhance.pipelines.pace import CLOUD_OVERHEAD, OutOfTime, Pace, WholePace
 from pc_enhance.pipelines.recognition import why_degenerate

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from pc_enhance.cloud.boxes import NO_BOX, as_boxes, box_index
 from pc_enhance.cloud.records import coordinates
 from pc_enhance.config import BackendName, UpsampleConfig
-from pc_enhance.pipelines.between_beams import NOTHING, BetweenBeams
+from pc_enhance.pipelines.between_beams import BetweenBeams
 from pc_enhance.pipelines.choosing import Declined, Models
+from pc_enhance.pipelines.generated import NOTHING
 from pc_enhance.pipelines.pace import CLOUD_OVERHEAD, OutOfTime, Pace
 from pc_enhance.pipelines.result import Result
 from pc_enhance.pipelines.sensor_cloud import SensorCloud

@@ -11,10 +11,10 @@ from pc_enhance.backends.base import Backend
 from pc_enhance.cloud.boxes import NO_BOX, box_index
 from pc_enhance.config import UpsampleConfig
 from pc_enhance.errors import CloudError
-from pc_enhance.pipelines.between_beams import NOTHING, Generated, require_finite
 from pc_enhance.pipelines.budget import Focus, focus, nearer_half, nearest_part
 from pc_enhance.pipelines.cores import on_one_core
 from pc_enhance.pipelines.denoise import denoised
+from pc_enhance.pipelines.generated import NOTHING, Generated, require_finite
 from pc_enhance.pipelines.pace import Pace, WholePace
 from pc_enhance.pipelines.recognition import is_from_camera
 from pc_enhance.pipelines.regions import in_region

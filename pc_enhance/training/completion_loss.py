@@ -6,7 +6,7 @@ import torch
 from torch import Generator, Tensor
 
 from pc_enhance.models.pointcformer.network import PointCFormer
-from pc_enhance.ops.points import gather_points, nearest_neighbours
+from pc_enhance.ops.points import distances, gather_points, nearest_neighbours
 from pc_enhance.training.recipe import CompletionRecipe
 
 _NOISE, _MOST_NOISE = 0.01, 0.05
@@ -53,9 +53,3 @@ def completion_loss(
         figures["denoise"] = (distances(patches, true) + distances(true, patches)).mean() / 2
         loss = loss + recipe.denoising_weight * figures["denoise"]
     return {"loss": loss, **figures}
-
-
-def distances(points: Tensor, to: Tensor) -> Tensor:
-    """From each of `points` (B, M, 3) to the nearest of `to` (B, N, 3)."""
-    nearest = gather_points(to, nearest_neighbours(to, points, 1)[:, :, 0])
-    return torch.linalg.vector_norm(points - nearest, dim=2)

@@ -7,8 +7,9 @@ pytest.importorskip("embreex")
 
 from pc_enhance.errors import ConfigError  # noqa: E402
 from pc_enhance.models.pointcformer.network import PointCFormer  # noqa: E402
+from pc_enhance.ops.points import distances  # noqa: E402
 from pc_enhance.simulation.plain_car import plain_car  # noqa: E402
-from pc_enhance.training.completion_loss import completion_loss, distances  # noqa: E402
+from pc_enhance.training.completion_loss import completion_loss  # noqa: E402
 from pc_enhance.training.recipe import VehicleRecipe  # noqa: E402
 from pc_enhance.training.vehicle_corpus import VehicleCorpus  # noqa: E402
 

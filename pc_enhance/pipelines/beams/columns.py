@@ -57,9 +57,7 @@ def column_spans(scan: Scan) -> tuple[Tensor, Tensor, Tensor]:
 
 def column_gaps(scan: Scan) -> Tensor:
     """For the 2 N column numbers: the metres between the beams, at the nearer return."""
-    azimuth, nearness = (
-        x.index_select(0, scan.sweep.point) for x in (scan.points.azimuth, scan.points.nearness)
-    )
+    azimuth, nearness = _swept(scan)
     own, other = _end_depths(scan, azimuth, nearness)
     rho = torch.stack([own.minimum(other), own]).exp()
     # Elevations past the last beam mean nothing, so a gap is at most twice the one above.
@@ -70,11 +68,15 @@ def column_gaps(scan: Scan) -> Tensor:
 
 def column_urgency(scan: Scan) -> Tensor:
     """For the 2 N column numbers: nearness, halved for one with one return, which yields less."""
-    azimuth, nearness = (
-        x.index_select(0, scan.sweep.point) for x in (scan.points.azimuth, scan.points.nearness)
-    )
+    azimuth, nearness = _swept(scan)
     is_alone = scan.image.point.index_select(0, _cell_below(scan, azimuth)) < 0
     return torch.cat([nearness / (1 + is_alone), nearness / 2])
+
+
+def _swept(scan: Scan) -> tuple[Tensor, Tensor]:
+    """The azimuth and nearness of the sweep's returns."""
+    points, rows = scan.points, scan.sweep.point
+    return points.azimuth.index_select(0, rows), points.nearness.index_select(0, rows)
 
 
 def _cell_below(scan: Scan, azimuth: Tensor) -> Tensor:

@@ -29,7 +29,6 @@ class Crops(NamedTuple):
     scale: Tensor  # (M, 3): signed metres for each of the network's units
     local: Tensor  # (M, 3, K): the points around each box, in its own frame, in metres
     kept: Tensor  # (M, K): which of them are near the box and above the ground
-    ground: Tensor  # (M,): the ground's height in that frame
 
 
 def crop(around: Tensor, valid: Tensor, boxes: Tensor, fitted: Tensor, count: int) -> Crops:
@@ -65,7 +64,6 @@ def crop(around: Tensor, valid: Tensor, boxes: Tensor, fitted: Tensor, count: in
         scale,
         local,
         kept,
-        ground,
     )
 
 

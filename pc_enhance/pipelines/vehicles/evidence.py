@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import max_pool2d
 
-from pc_enhance.ops.points import gather_points, nearest_neighbours
+from pc_enhance.ops.points import distances, gather_points, nearest_neighbours
 from pc_enhance.pipelines.vehicles.crops import Crops
 from pc_enhance.pipelines.vehicles.frames import constant, out_of_boxes, turned
 from pc_enhance.pipelines.vehicles.rays import Picked
@@ -105,24 +105,23 @@ def weigh(shape: Tensor, crops: Crops, rays: Picked, boxes: Tensor) -> tuple[Evi
     is_body = shape[:, 2] < waist
     seen_through = _share_of_width(cells, passed & is_body & (shape[:, 2] > sill))
 
-    local = crops.local
-    cells, ranges = view.cells(out_of_boxes(local, boxes))
+    local, measured = crops.local, out_of_boxes(crops.local, boxes)
+    cells, ranges = view.cells(measured)
     in_box = (local.abs() < boxes[:, 3:6, None] / 2).all(1)
     in_reach = ((local > low - _FIT_M) & (local < high + _FIT_M)).all(1)
     in_cabin = in_reach & (local[:, 2] > waist) & (ranges > front.gather(1, cells) + _FIT_M)
     counted = crops.kept & (in_box | in_reach) & ~in_cabin
     surface, returns = shape.transpose(1, 2).contiguous(), local.transpose(1, 2).contiguous()
-    nearest = gather_points(surface, nearest_neighbours(surface, returns, 1)[:, :, 0])
     # The same number of points lies farther apart on a bus.
     spacing = (crops.scale.prod(1).abs() ** (1 / 3) / _CAR_SCALE).clamp(min=1)
-    distances = (nearest - returns).norm(dim=2) / spacing[:, None]
-    count, fits = counted.sum(1), counted & (distances < _FIT_M)
+    misses = distances(returns, surface) / spacing[:, None]
+    count, fits = counted.sum(1), counted & (misses < _FIT_M)
     evidence = Evidence(
         count.float(),
-        _median(distances, counted),
+        _median(misses, counted),
         fits.sum(1) / count.clamp(min=1),
         seen_through,
         _share_of_width(cells, fits),
-        _roughness(view, out_of_boxes(local, boxes), counted),
+        _roughness(view, measured, counted),
     )
     return evidence, passed & is_body

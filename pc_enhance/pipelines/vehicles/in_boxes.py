@@ -12,7 +12,7 @@ from pc_enhance.backends.base import Backend
 from pc_enhance.backends.buckets import bucket_for
 from pc_enhance.models.pointcformer.graph import CompletionGraph
 from pc_enhance.ops.points import farthest_points, gather_points, nearest_neighbours
-from pc_enhance.pipelines.cores import conduct, on_cores
+from pc_enhance.pipelines.cores import conduct, on_cores, thread_count
 from pc_enhance.pipelines.stages import Replayed
 from pc_enhance.pipelines.vehicles.crops import Crops, crop
 from pc_enhance.pipelines.vehicles.evidence import weigh
@@ -40,7 +40,7 @@ class InBoxes:
         """A shape for each of at least one box in a cloud (3, N), both about the sensor."""
         size = self._graph.buckets[-1]
         if self._on_cpu:
-            size = min(-(-len(boxes) // torch.get_num_threads()), self._graph.cpu_chunk)
+            size = min(-(-len(boxes) // thread_count()), self._graph.cpu_chunk)
 
         def work() -> list[list[np.ndarray]]:
             spare = self._backend.padded(xyz.shape[1]) - xyz.shape[1]
