@@ -76,8 +76,10 @@ def _first_field(records: np.ndarray, names: tuple[str, ...]) -> np.ndarray | No
 
 def has_return(records: np.ndarray) -> np.ndarray:
     """False where a driver wrote "no return": NaN, infinity or (0, 0, 0)."""
-    x, y, z = coordinates(records)
-    return np.isfinite(x) & np.isfinite(y) & np.isfinite(z) & ((x != 0) | (y != 0) | (z != 0))
+    x, y, z = map(np.abs, coordinates(records))
+    with np.errstate(invalid="ignore"):
+        largest = np.maximum(np.maximum(x, y), z)
+        return (largest > 0) & (largest < np.inf)
 
 
 def measured(points: np.ndarray) -> np.ndarray:

@@ -1,12 +1,16 @@
-"""Picking parts of a large cloud without building a tree: by hashed cubic cells, or a sample."""
+"""Picking and ordering parts of a large cloud without a tree: by cubic cells, or a sample."""
 
 from functools import lru_cache
 
 import torch
 from torch import Tensor
 
+from pc_enhance.ops.sort import sort_keys
+
 SLOTS = 1 << 20
 _FACTORS = (1, 1021, 370_373)
+#: Each cell number of one axis, with two zeros after every bit.
+_SPREAD = torch.tensor([int(f"{cell:b}", 8) for cell in range(1024)])
 
 
 def slots(xyz: Tensor, size: float) -> Tensor:
@@ -25,6 +29,12 @@ def with_neighbours(slots: Tensor) -> Tensor:
     """(M,) -> (27 M,)"""
     steps = torch.cartesian_prod(*(factor * torch.arange(-1, 2) for factor in _FACTORS)).sum(1)
     return (slots[:, None] + steps).flatten() & (SLOTS - 1)
+
+
+def by_place(xyz: Tensor) -> Tensor:
+    """The rows of (3, N), of about unit size, along a Z-order curve: near ones come together."""
+    x, y, z = _SPREAD.take((512 + 511 * xyz / (1 + xyz.abs())).long())
+    return sort_keys(x << 2 | y << 1 | z)[1]
 
 
 def spread_rows(total: int, count: int) -> Tensor:

@@ -14,6 +14,8 @@ from pc_enhance.models.pufm.local_frames import TINY
 from pc_enhance.models.pufm.surface_flow import Measured, Step, velocity_at
 from pc_enhance.models.pufm.surface_graph import SurfaceGraph
 from pc_enhance.ops.points import nearest_neighbours
+from pc_enhance.ops.sort import sort_keys
+from pc_enhance.pipelines.cells import by_place
 from pc_enhance.pipelines.cores import conduct, on_cores, shares
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stages import Replayed
@@ -42,6 +44,19 @@ class OnSurfaces(WithoutBeams):
         return conduct(self._backend.device, partial(super().__call__, cloud, boxes, watch))
 
     def _generate(
+        self, xyz: Tensor, sources: Tensor, camera: Tensor | None, steps: int
+    ) -> tuple[Tensor, Tensor]:
+        if self._backend.device.type != "cpu":
+            return self._in_order(xyz, sources, camera, steps)
+        # In random order, a large cloud's searches would miss the cache at every point.
+        rows = by_place(xyz.T)
+        sources, turns = sort_keys(_inverse(rows)[sources])
+        new, nearest = self._in_order(xyz[rows], sources, camera, steps)
+        back = _inverse(turns)
+        new, nearest = (x.unflatten(0, (len(back), -1))[back].flatten(0, 1) for x in (new, nearest))
+        return new, rows[nearest]
+
+    def _in_order(
         self, xyz: Tensor, sources: Tensor, camera: Tensor | None, steps: int
     ) -> tuple[Tensor, Tensor]:
         backend, count = self._backend, len(sources) * (self._config.ratio - 1)
@@ -97,6 +112,10 @@ class OnSurfaces(WithoutBeams):
     def _network(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         out = self._backend(dict(zip(SurfaceGraph.input_names, inputs, strict=True)))
         return out["velocity"], out["confidence"]
+
+
+def _inverse(order: Tensor) -> Tensor:
+    return torch.empty_like(order).scatter_(0, order, torch.arange(len(order)))
 
 
 def _flattened(offset: Tensor, measured: Measured, nearest: Tensor) -> Tensor:

@@ -1,7 +1,9 @@
 """Running a list of jobs: skipping those that are done, and going on past those that fail."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 from tqdm import tqdm
@@ -23,19 +25,19 @@ class Runner:
         self._worker, self._journal = worker, journal
         self._settings, self._resumes = settings, resumes
         self._kept = 0
+        self._writer = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
 
     def run(self, jobs: Sequence[Job]) -> bool:
         """Whether all went well."""
         targets = {job.target for job in jobs}
         for folder in {target.parent for target in targets}:
             remove_leftovers(folder, targets.__contains__)
-        with logging_redirect_tqdm():
+        with logging_redirect_tqdm(), self._writer:
             for job in tqdm(jobs, unit="input", disable=None if len(jobs) > 1 else True):
-                try:
+                with self._reporting():
                     self._do(job)
-                except CloudError as error:
-                    _log.error("%s", error)
-                    self._worker.failures += 1
+            self._finish_writing()
         if self._kept:
             _log.info(
                 "kept %s outputs of an earlier run with these inputs and settings", self._kept
@@ -51,9 +53,29 @@ class Runner:
         elif isinstance(job, BagJob):
             self._write_bag(job, recipe)
         else:
-            self._worker.file(job)
-            if self._resumes:
-                self._journal.add(job.target, recipe)
+            # While the next cloud is worked on.
+            write = self._worker.file(job)
+            self._finish_writing()
+            self._writing = self._writer.submit(self._write_file, write, job.target, recipe)
+
+    def _write_file(self, write: Callable[[], None], target: Path, recipe: str) -> None:
+        write()
+        if self._resumes:
+            self._journal.add(target, recipe)
+
+    def _finish_writing(self) -> None:
+        writing, self._writing = self._writing, None
+        if writing:
+            with self._reporting():
+                writing.result()
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except CloudError as error:
+            _log.error("%s", error)
+            self._worker.failures += 1
 
     def _write_bag(self, job: BagJob, recipe: str) -> None:
         from pc_enhance.io.jobs.bags import BagRun

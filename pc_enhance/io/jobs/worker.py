@@ -45,15 +45,20 @@ class Worker:
     #: Clouds in bags that could not be used, while the rest of the bag was.
     failures: int = 0
 
-    def file(self, job: FileJob) -> None:
+    def file(self, job: FileJob) -> Callable[[], None]:
+        """Returns what is left to do: the writing."""
         points = read_points(job.source, self.columns)
         boxes = self.boxes.of(job.source) if self.boxes else None
         points, reason = self.apply(points, boxes, str(job.source))
         keep = self.keeps_columns and (is_text(job.source) or job.source.suffix.lower() == ".bin")
         keep &= standard_width(job.target) <= standard_width(job.source)
-        write_points(job.target, points, job.source, self.encoding, keep)
-        if reason:
-            _log.warning("%s: passed through: %s", job.source, reason)
+
+        def write() -> None:
+            write_points(job.target, points, job.source, self.encoding, keep)
+            if reason:
+                _log.warning("%s: passed through: %s", job.source, reason)
+
+        return write
 
     def apply(self, points: np.ndarray, boxes: Boxes | None, where: str) -> Outcome:
         with blaming(where):

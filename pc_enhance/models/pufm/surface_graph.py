@@ -16,6 +16,7 @@ class SurfaceGraph(Graph):
     input_names = ("measured", "current", "stage")
     output_names = ("velocity", "confidence")
     cpu_chunk = 4096
+    traced_on_cpu = True
     buckets = (8192, 24576, 65536, 196608)
     default_steps = 3
 
