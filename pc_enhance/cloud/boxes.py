@@ -1,5 +1,7 @@
 """Upright boxes (M, 7): the centre's x, y and z, then length, width, height and yaw."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -7,6 +9,18 @@ from pc_enhance.errors import CloudError
 
 MAX_BOXES = 4096
 NO_BOX = -1
+
+
+class Boxes(NamedTuple):
+    #: (M, 7): x y z length width height yaw, of the centre, in the sensor's frame.
+    array: np.ndarray
+    #: As the file spells them; "" where it gives none.
+    classes: tuple[str, ...]
+    #: KITTI's DontCare regions (K, 4): left, top, right and bottom, in pixels.
+    dont_care: np.ndarray = np.empty((0, 4))
+
+
+NO_BOXES = Boxes(np.empty((0, 7)), ())
 
 
 def as_boxes(boxes: ArrayLike) -> np.ndarray:

@@ -11,6 +11,7 @@ from pc_enhance.errors import CloudError
 
 #: Over twice the largest sweep of any spinning sensor: 128 beams, 3,600 columns, three returns.
 MAX_POINTS = 4_000_000
+MAX_BEAMS = 256
 AXES = ("x", "y", "z")
 INTENSITY_NAMES = ("intensity", "i", "reflectivity", "intensities", "remission")
 RING_NAMES = ("ring", "channel", "laser_id", "laser_number")
@@ -63,6 +64,14 @@ def intensity(records: np.ndarray) -> np.ndarray | None:
 
 def ring(records: np.ndarray) -> np.ndarray | None:
     return _first_field(records, RING_NAMES) if records.dtype.names else None
+
+
+def laser_numbers(records: np.ndarray) -> np.ndarray | None:
+    """The ring field as integers, if it can number several beams."""
+    rings = ring(records)
+    if rings is None or not len(rings) or not 0 <= rings.min() < rings.max() < MAX_BEAMS:
+        return None
+    return rings.astype(np.int64)
 
 
 def _first_field(records: np.ndarray, names: tuple[str, ...]) -> np.ndarray | None:

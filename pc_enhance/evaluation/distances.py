@@ -17,9 +17,9 @@ class Nearest:
             return np.full(len(points), np.inf)
         return self._tree.query(self._plain(points), distance_upper_bound=within)[0]
 
-    def rows(self, points: np.ndarray, count: int, within: float) -> np.ndarray:
+    def rows(self, points: np.ndarray, count: int, within: float | None = None) -> np.ndarray:
         """(len(points), count) of the nearest, filled up with the row after the cloud's last."""
         if self._tree is None or not len(points):
             return np.full((len(points), count), self._count)
         rows = self._tree.query(self._plain(points), count, distance_upper_bound=within)[1]
-        return rows.clip(max=self._count)
+        return rows.reshape(len(points), count).clip(max=self._count)

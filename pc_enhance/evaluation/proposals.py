@@ -4,10 +4,9 @@ from collections import Counter
 
 import numpy as np
 
-from pc_enhance.cloud.boxes import NO_BOX, box_index
+from pc_enhance.cloud.boxes import NO_BOX, Boxes, box_index
 from pc_enhance.cloud.records import xyz_of
 from pc_enhance.io.kitti.calibration import Calibration
-from pc_enhance.io.kitti.labels import Boxes
 from pc_enhance.pipelines.result import Result
 from pc_enhance.pipelines.vehicles.selection import is_vehicle
 

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.spatial import cKDTree
+
+from pc_enhance.evaluation.distances import Nearest
 
 if TYPE_CHECKING:
     from trimesh import Trimesh
@@ -20,10 +21,10 @@ def score(
     fitted to the unit sphere. The PUFM authors (`paper`) keep the file's units and halve CD.
     """
     radius = 1.0 if paper else radius_of(dense)
-    truth = cKDTree(dense)
+    truth = Nearest(dense)
 
     def squared(cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        out, back = truth.query(cloud)[0], cKDTree(cloud).query(dense)[0]
+        out, back = truth.distance(cloud), Nearest(cloud).distance(dense)
         return out**2 / radius**2, back**2 / radius**2
 
     both = squared(output)
@@ -49,10 +50,10 @@ def distance_to_mesh(points: np.ndarray, mesh: "Trimesh") -> np.ndarray:
 
     samples, faces = sample_surface(mesh, _SAMPLES, seed=0)[:2]
     proper = np.flatnonzero(mesh.area_faces > 0)
-    tree = cKDTree(np.concatenate([samples, mesh.triangles_center[proper]]))
+    tree = Nearest(np.concatenate([samples, mesh.triangles_center[proper]]))
     faces, distances = np.concatenate([faces, proper]), []
     for part in np.array_split(points, len(points) // _ROWS + 1):
-        triangles = mesh.triangles[faces[tree.query(part, _CANDIDATES)[1].ravel()]]
+        triangles = mesh.triangles[faces[tree.rows(part, _CANDIDATES).ravel()]]
         repeated = np.repeat(part, _CANDIDATES, axis=0)
         distance = np.linalg.norm(closest_point(triangles, repeated) - repeated, axis=1)
         distances.append(np.nanmin(distance.reshape(-1, _CANDIDATES), axis=1))

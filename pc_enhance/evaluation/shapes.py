@@ -1,6 +1,5 @@
 """Test cases for clouds without beams: a sparse shape, dense samples of it, perhaps its mesh."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,9 +10,9 @@ from pc_enhance.cloud.records import xyz_of
 from pc_enhance.errors import CloudError
 from pc_enhance.evaluation import shape_metrics
 from pc_enhance.evaluation.cases import read_truth
-from pc_enhance.io.blame import blaming
 from pc_enhance.io.files import point_files, read_points
 from pc_enhance.io.meshes import MESH_SUFFIXES, read_mesh, sample_evenly
+from pc_enhance.io.ply import has_faces
 from pc_enhance.pipelines.recognition import why_degenerate
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 
@@ -104,6 +103,7 @@ def _meshes_in(path: Path) -> list[Path]:
 def _is_mesh(file: Path) -> bool:
     if file.suffix.lower() != ".ply":
         return file.suffix.lower() in MESH_SUFFIXES
-    with blaming(file), file.open("rb") as stream:
-        header = stream.read(65_536).partition(b"end_header")[0]
-    return re.search(rb"element\s+face\s+[1-9]", header) is not None
+    try:
+        return has_faces(file)
+    except (CloudError, OSError):
+        return False  # Whoever reads it as a cloud names the fault.

@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from pc_enhance.cloud.boxes import as_boxes
+from pc_enhance.cloud.boxes import NO_BOXES, Boxes, as_boxes
 from pc_enhance.errors import CloudError
 from pc_enhance.io.blame import blaming
 from pc_enhance.io.cells import is_number, numbers_in
 from pc_enhance.io.kitti.calibration import read_calibration
 from pc_enhance.io.kitti.labels import (
-    NO_BOXES,
-    Boxes,
     class_column,
     labels_by_frame,
     read_tracklets,

@@ -56,6 +56,11 @@ def read_ply(path: Path) -> np.ndarray:
     return vertices
 
 
+def has_faces(path: Path) -> bool:
+    with path.open("rb") as file, parsing("PLY file"):
+        return any(name == "face" and count for name, count, _ in _read_header(file)[1])
+
+
 def _read_element(file: BinaryIO, form: str, count: int, properties: list[list[str]]) -> np.ndarray:
     dtype = np.dtype([(words[-1], _ORDERS[form] + _code(words[-2])) for words in properties])
     check_size(count * dtype.itemsize)

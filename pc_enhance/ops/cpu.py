@@ -58,6 +58,8 @@ def _search(indices: Tensor, points: Tensor, queries: Tensor, ball: int) -> None
 def _share_out(work: Callable[[int, int], None], items: int, item_size: int) -> None:
     # Not numba's own pools: some abort the process after a fork, or when two threads call them.
     threads = max(1, min(torch.get_num_threads(), items, items * item_size // _THREAD_SHARE))
+    if threads == 1:
+        return work(0, items)
     edges = [items * thread // threads for thread in range(threads + 1)]
     with ThreadPoolExecutor(threads) as pool:
         others = pool.map(work, edges[1:-1], edges[2:])

@@ -54,6 +54,11 @@ def search(tree: Tree, queries: np.ndarray, ball: int, indices: np.ndarray) -> N
             for slot in range(sizes[at]):
                 bits = length_bits(xyz[at, 0, slot] - x, xyz[at, 1, slot] - y, xyz[at, 2, slot] - z)
                 leaf_keys[slot] = _key(bits, index[at, slot], ball)
+            if count == 1:  # A minimum is vectorised, and needs no list.
+                for slot in range(sizes[at]):
+                    limit = min(limit, leaf_keys[slot])
+                keys[0], found = limit, int(limit != _NO_KEY)
+                continue
             for slot in range(sizes[at]):
                 keys[np.uint64(found)] = leaf_keys[slot]
                 found += leaf_keys[slot] < limit

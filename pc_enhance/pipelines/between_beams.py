@@ -8,7 +8,6 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from pc_enhance.backends.base import Backend
-from pc_enhance.backends.traced import Traced
 from pc_enhance.config import UpsampleConfig
 from pc_enhance.models.pufm.lidar_graph import LidarGraph
 from pc_enhance.models.pufm.lidar_inputs import example_columns
@@ -24,7 +23,7 @@ from pc_enhance.pipelines.recognition import Look
 from pc_enhance.pipelines.regions import in_region
 from pc_enhance.pipelines.sectors import wanted_ranges
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
-from pc_enhance.pipelines.stages import Replayed, Stage, direct
+from pc_enhance.pipelines.stages import Replayed, steps_of
 from pc_enhance.pipelines.stopwatch import Stopwatch
 
 #: Columns in one pass. It bounds the memory that their windows take.
@@ -37,9 +36,7 @@ class BetweenBeams:
     def __init__(self, backend: Backend, config: UpsampleConfig) -> None:
         self._backend, self._config = backend, config
         self._on_cpu = backend.device.type == "cpu"
-        self._stage = Replayed(backend)
-        # A CPU records the steps of the flow, and a GPU the whole of it.
-        self._step: Stage = Replayed(backend, Traced) if self._stage.is_direct else direct
+        self._stage, self._step = Replayed(backend), steps_of(backend)
         self._taps = tap_offsets(backend.device)
         self._search = BeamSearch(backend, self._stage)
         self._pace = _new_pace()

@@ -106,7 +106,7 @@ class Completer:
         y, z = np.meshgrid(np.linspace(-1, 1, 40), np.linspace(-1.7, -0.3, 16))
         xyz = np.stack([10 + y * y, y, z]).reshape(3, -1).astype(np.float32)
         on_one_core(propose, xyz)
-        self._in_boxes(xyz, np.array([[12.0, 0, -1, 4, 2, 1.4, 0]] * 2), fitted=False)
+        self._in_boxes.warm_up(xyz, np.array([12.0, 0, -1, 4, 2, 1.4, 0]))
 
     def _complete(
         self,

@@ -33,7 +33,7 @@ def height_above_ground(xyz: Tensor, measured: Tensor, usable: Tensor) -> Tensor
     floor = lowest.where(~seen | (closed - lowest < _PIT_M), _EMPTY)
     for _ in range(_REACH):
         floor = torch.minimum(floor, _window_min(floor) + _RISE_M)
-    floor = floor.flatten()[_cell(xyz)]
+    floor = floor.take(cell if xyz is measured else _cell(xyz))
     return xyz[2] - floor.where(floor < _EMPTY, -torch.inf)
 
 

@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pc_enhance.cloud.records import ring
-from pc_enhance.pipelines.beams.lines import MAX_BEAMS
+from pc_enhance.cloud.records import MAX_BEAMS, ring
 from pc_enhance.pipelines.beams.polar import FARTHEST_M
 from pc_enhance.pipelines.neighbours import PART
 from pc_enhance.pipelines.scan_lines import share_in_level_rows, share_on_lines

@@ -12,9 +12,9 @@ from torch import Tensor
 from pc_enhance.cloud import autoware
 from pc_enhance.cloud import records as fields
 from pc_enhance.cloud.pose import Pose
-from pc_enhance.cloud.records import MAX_POINTS
+from pc_enhance.cloud.records import MAX_BEAMS, MAX_POINTS
 from pc_enhance.errors import CloudError
-from pc_enhance.pipelines.beams.lines import MAX_BEAMS, OFF_BEAM
+from pc_enhance.pipelines.beams.lines import OFF_BEAM
 from pc_enhance.pipelines.beams.polar import to_polar
 from pc_enhance.pipelines.beams.scan import Returns, Scan, resolve_scan
 from pc_enhance.pipelines.cells import spread_rows
@@ -142,10 +142,8 @@ def _fill(xyz: np.ndarray, records: np.ndarray, centre: np.ndarray, scale: float
 
 
 def _hints(records: np.ndarray, grid: tuple[int, int] | None, rows: np.ndarray) -> list[np.ndarray]:
-    hints = []
-    ring = fields.ring(records)
-    if ring is not None and len(ring) and 0 <= ring.min() < ring.max() < MAX_BEAMS:
-        hints.append(ring.astype(np.int64))
+    lasers = fields.laser_numbers(records)
+    hints = [] if lasers is None else [lasers]
     if grid and min(grid) <= MAX_BEAMS:
         # Ouster writes a beam to a row and Velodyne to a column: the shorter side counts beams.
         hints.append(rows // grid[1] if grid[0] <= grid[1] else rows % grid[1])

@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
 from pc_enhance.backends.base import Backend, TensorFunction, Tensors
+from pc_enhance.backends.traced import Traced
 
 T = TypeVar("T")
 
@@ -55,3 +56,11 @@ class Replayed:
         replay, result_layout = self._replays[key]
         results = replay(*(leaf for leaf in leaves if isinstance(leaf, Tensor)))
         return tree_unflatten(list(results), result_layout[0])
+
+
+def steps_of(backend: Backend) -> Stage:
+    """For the steps on either side of a network. A CPU records each, and a GPU their whole stage.
+
+    A step must read varying sizes by `shape`, not `len`.
+    """
+    return Replayed(backend, Traced) if Replayed(backend).is_direct else direct

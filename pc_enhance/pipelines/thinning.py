@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from pc_enhance.cloud.records import coordinates, measured, ring, take
+from pc_enhance.cloud.records import coordinates, laser_numbers, measured, ring, take
 
 #: KITTI's own count. From here on, scans are left whole.
 WHOLE = 64
-_MOST_RINGS = 256
 
 
 def thin_to(points: np.ndarray, beams: int) -> np.ndarray | None:
@@ -37,10 +36,9 @@ def _from_kitti_order(records: np.ndarray) -> np.ndarray | None:
 
 def _from_rings(records: np.ndarray) -> np.ndarray | None:
     """Drivers number their lasers in any order, so these are ranked by elevation."""
-    rings = ring(records)
-    if rings is None or not len(rings) or not 0 <= rings.min() < rings.max() < _MOST_RINGS:
+    if (rings := laser_numbers(records)) is None:
         return None
-    rings, (x, y, z) = rings.astype(np.intp), coordinates(records)
+    x, y, z = coordinates(records)
     counts = np.bincount(rings)
     with np.errstate(invalid="ignore"):  # A ring with no returns goes last.
         elevation = np.bincount(rings, np.arctan2(z, np.hypot(x, y))) / counts

@@ -6,10 +6,10 @@ from typing import Any
 
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from pc_enhance.cloud.boxes import Boxes
 from pc_enhance.errors import CloudError
 from pc_enhance.io.bags.reader import Bag
 from pc_enhance.io.blame import blaming, parsing
-from pc_enhance.io.kitti.labels import Boxes
 from pc_enhance.ros import boxes as messages
 
 #: How far apart a cloud and its boxes may have been recorded, and their stamps may be in seconds.

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from pc_enhance.cloud.boxes import Boxes
 from pc_enhance.io.bags.types import blank, build
-from pc_enhance.io.kitti.labels import Boxes
 
 _BOX_COLOUR = (0.2, 0.6, 1.0, 0.2)
 

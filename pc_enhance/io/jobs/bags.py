@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from pc_enhance.cloud.boxes import Boxes
 from pc_enhance.cloud.layout import view
 from pc_enhance.cloud.records import measured
 from pc_enhance.errors import CloudError
@@ -23,7 +24,6 @@ from pc_enhance.io.files import write_points
 from pc_enhance.io.jobs.plan import BagJob, ExtractJob
 from pc_enhance.io.jobs.worker import Outcome, Worker
 from pc_enhance.io.kitti.drives import Drive
-from pc_enhance.io.kitti.labels import Boxes
 from pc_enhance.io.recordings import open_recording
 from pc_enhance.io.sources import Frame, bag_frame
 

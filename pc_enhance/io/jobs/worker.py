@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pc_enhance.cloud.boxes import Boxes
 from pc_enhance.io.binary import standard_width
 from pc_enhance.io.blame import blaming
 from pc_enhance.io.boxes import BoxFiles
 from pc_enhance.io.files import is_text, read_points, write_points
 from pc_enhance.io.jobs.plan import FileJob
-from pc_enhance.io.kitti.labels import Boxes
 from pc_enhance.pipelines.result import Result
 
 

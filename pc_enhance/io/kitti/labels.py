@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
 
-from pc_enhance.cloud.boxes import as_boxes
+from pc_enhance.cloud.boxes import Boxes, as_boxes
 from pc_enhance.errors import CloudError
 from pc_enhance.io.blame import blaming, parsing
 from pc_enhance.io.cells import is_number, numbers_in
@@ -17,18 +16,6 @@ from pc_enhance.io.table import Table
 
 #: The words of an object label, without a detector's score. Tracking puts two more in front.
 _WORDS = 15
-
-
-class Boxes(NamedTuple):
-    #: (M, 7): x y z length width height yaw, of the centre, in the sensor's frame.
-    array: np.ndarray
-    #: As the file spells them; "" where it gives none.
-    classes: tuple[str, ...]
-    #: KITTI's DontCare regions (K, 4): left, top, right and bottom, in pixels.
-    dont_care: np.ndarray = np.empty((0, 4))
-
-
-NO_BOXES = Boxes(as_boxes([]), ())
 
 
 def class_column(table: Table) -> int | None:

@@ -14,6 +14,7 @@ class CompletionGraph(Graph):
     """A row is one object: see `PointCFormer.forward`."""
 
     output_names = ("coarse", "dense")
+    traced_on_cpu = True
 
     def __init__(self, net: PointCFormer) -> None:
         super().__init__()

@@ -10,9 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from pc_enhance.cloud.records import MAX_BEAMS
 from pc_enhance.models.pufm.lidar_inputs import CENTRE, LOWER, TAPS, UPPER, Frame, returned
 from pc_enhance.pipelines.beams.image import CELLS_PER_STEP
-from pc_enhance.pipelines.beams.lines import MAX_BEAMS, OFF_BEAM
+from pc_enhance.pipelines.beams.lines import OFF_BEAM
 from pc_enhance.pipelines.beams.scan import Scan
 from pc_enhance.pipelines.beams.sweep import TURN_BITS
 

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from pc_enhance.cloud.records import MAX_BEAMS
 from pc_enhance.models.pufm.lidar_inputs import NO_RETURN, TAPS
-from pc_enhance.pipelines.beams.lines import MAX_BEAMS, OFF_BEAM
+from pc_enhance.pipelines.beams.lines import OFF_BEAM
 from pc_enhance.pipelines.beams.polar import Polar
 from pc_enhance.pipelines.beams.sweep import TURN_BITS, Sweep
 

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import max_pool1d, pad
 
-MAX_BEAMS = 256
+from pc_enhance.cloud.records import MAX_BEAMS
+
 #: The beam number of a point that lies on none.
 OFF_BEAM = MAX_BEAMS
 #: Fewer returns than this are strays, not a beam.

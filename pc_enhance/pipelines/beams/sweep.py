@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from pc_enhance.cloud.records import MAX_BEAMS
 from pc_enhance.ops.sort import sort_keys
-from pc_enhance.pipelines.beams.lines import MAX_BEAMS, OFF_BEAM
+from pc_enhance.pipelines.beams.lines import OFF_BEAM
 from pc_enhance.pipelines.beams.polar import Polar
 
 TURN_BITS = 20

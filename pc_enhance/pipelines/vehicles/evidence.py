@@ -57,15 +57,14 @@ class _View:
 
 def _image(cells: Tensor, ranges: Tensor) -> Tensor:
     """The least range in each cell."""
-    empty = ranges.new_full((len(cells), (_COLUMNS + 2) * (_ROWS + 2)), _FAR)
+    empty = ranges.new_full((cells.shape[0], (_COLUMNS + 2) * (_ROWS + 2)), _FAR)
     return empty.scatter_reduce_(1, cells, ranges, "amin")
 
 
 def _share_of_width(cells: Tensor, marked: Tensor) -> Tensor:
-    columns = cells.new_zeros(len(cells), _COLUMNS + 2, dtype=torch.float32)
-    return columns.scatter_reduce_(1, cells % (_COLUMNS + 2), marked.float(), "amax")[:, 1:-1].mean(
-        1
-    )
+    columns = cells.new_zeros(cells.shape[0], _COLUMNS + 2, dtype=torch.float32)
+    columns.scatter_reduce_(1, cells % (_COLUMNS + 2), marked.float(), "amax")
+    return columns[:, 1:-1].mean(1)
 
 
 def _median(values: Tensor, valid: Tensor) -> Tensor:
@@ -87,9 +86,13 @@ def _roughness(view: _View, xyz: Tensor, valid: Tensor) -> Tensor:
     return _median(depth.abs(), valid)
 
 
-def weigh(shape: Tensor, crops: Crops, rays: Picked, boxes: Tensor) -> tuple[Evidence, Tensor]:
-    """For completions (M, 3, G) in their boxes' frames. Also marks their seen-through points."""
-    xyz = out_of_boxes(shape, boxes)
+def weigh(
+    shape: Tensor, xyz: Tensor, crops: Crops, rays: Picked, boxes: Tensor
+) -> tuple[Evidence, Tensor]:
+    """Also marks the seen-through points.
+
+    The completions (M, 3, G) are `shape` in their boxes' frames, and `xyz` about the sensor.
+    """
     view = _View(xyz, boxes)
     cells, ranges = view.cells(xyz)
     front = _image(cells, ranges)

@@ -27,7 +27,7 @@ def out_of_boxes(xyz: Tensor, boxes: Tensor) -> Tensor:
 
 def sensor_in(boxes: Tensor) -> Tensor:
     """(M, 3): where the sensor, which is at the origin, is from each box."""
-    return into_boxes(boxes.new_zeros(len(boxes), 3, 1), boxes)[:, :, 0]
+    return into_boxes(boxes.new_zeros(boxes.shape[0], 3, 1), boxes)[:, :, 0]
 
 
 def extent(values: Tensor, valid: Tensor) -> tuple[Tensor, Tensor]:

@@ -72,9 +72,9 @@ class Probe:
         """Boxes (M, 7) of no class, as a MarkerArray."""
         from visualization_msgs.msg import MarkerArray
 
+        from pc_enhance.cloud.boxes import Boxes
         from pc_enhance.io.bags.geometry import boxes_message
         from pc_enhance.io.bags.types import header, serialize
-        from pc_enhance.io.kitti.labels import Boxes
 
         self._boxes = self._boxes or self.node.create_publisher(MarkerArray, "boxes", DEPTH)
         stamped = header(Time.from_msg(cloud_header.stamp).nanoseconds, cloud_header.frame_id)

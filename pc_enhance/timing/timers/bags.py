@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pc_enhance.allocator import reuse_large_blocks
 from pc_enhance.io.sources import open_source
 from pc_enhance.timing.case import Figures, Trial
 from pc_enhance.timing.figures import fastest, timed
@@ -18,6 +19,7 @@ def prepare(trial: Trial) -> None:
 
 
 def measure(trial: Trial) -> Figures:
+    reuse_large_blocks()  # As the command does. The peer gains as much.
     ours, peer = (_write, _peer_write) if trial.options["writes"] else (_read, _peer_read)
     figures = timed(trial, partial(ours, trial)) | {"clouds": trial.options["clouds"]}
     figures["work"] = figures["clouds"]
