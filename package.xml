@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>pc_enhance</name>
-  <version>0.2.0</version>
+  <version>0.2.1</version>
   <description>Densify point clouds and complete vehicles at sensor rate, leaving the measured points untouched.</description>
   <maintainer email="maintainers@users.noreply.pcenhance.example">Pcenhance maintainers</maintainer>
   <license>Apache-2.0</license>

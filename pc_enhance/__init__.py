@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from pc_enhance.pipelines.result import Result
     from pc_enhance.pipelines.upsampler import Upsampler
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 __all__ = ["Completer", "Result", "Upsampler", "load_model"]
 
 # Imported on first use, so that the command's help and the node's process never load torch.

@@ -54,6 +54,8 @@ class Soak:
         yield f"{met:.1%} within {limit:.1f} ms, publish to receive", bool(met >= 0.99)
         text = f"{both:.1%} also with 30% of the usual new points; median {np.median(share):.0%}"
         yield text, bool(both >= 0.99)
+        slow = np.percentile(self._usual.latencies_ms, 99) - self._usual_ms
+        yield f"with no deadline, the same work took {slow:.1f} ms over its median at p99", None
 
     def large(self) -> Findings:
         from pc_enhance.ros.harness.measure import measure_node

@@ -52,6 +52,18 @@ def test_a_stopped_job_resumes_and_redoes_only_what_changed(tmp_path, command, s
     assert run("--encoding", "ascii") == [0, 1, 2, 3, 4]
 
 
+@pytest.mark.parametrize("blocked", [0, 1, 2])
+def test_a_write_that_fails_is_named_and_the_rest_go_on(tmp_path, command, scans, caplog, blocked):
+    folder, out = scans(3), tmp_path / "out"
+    (out / f"00000{blocked}.npy").mkdir(parents=True)
+    assert command("convert", folder, out, "--format", "npy") == 1
+    assert [message.partition(":")[0] for message in caplog.messages] == [
+        str(out / f"00000{blocked}.npy")
+    ]
+    for number in {0, 1, 2} - {blocked}:
+        assert (np.load(out / f"00000{number}.npy") == number + 1).all()
+
+
 def test_new_boxes_redo_their_cloud(tmp_path, command, scans, written):
     folder = scans(2)
     for file in folder.glob("*.bin"):

@@ -1,11 +1,13 @@
 """What a CUDA graph needs of the geometry, checked without a GPU. This runs no CUDA."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
 from scipy.spatial import cKDTree
 
-from pc_enhance import Upsampler
+from pc_enhance import Completer, Upsampler
 from pc_enhance.backends.buckets import padded_count
 from pc_enhance.backends.cpu import CpuBackend
 from pc_enhance.cloud.records import xyz_of
@@ -24,6 +26,10 @@ class Recording(CpuBackend):
     """Pads as a GPU does, and like a CUDA graph runs its Python once for each set of shapes."""
 
     padded = staticmethod(padded_count)
+
+    def __init__(self, graph, allow_16_bits):
+        with patch.object(graph, "traced_on_cpu", False):
+            super().__init__(graph, allow_16_bits)
 
     def replay(self, function):
         from torch.fx.experimental.proxy_tensor import make_fx
@@ -105,9 +111,29 @@ def test_completion_recorded_on_one_scan_serves_another(monkeypatch):
 
 
 @pytest.mark.parametrize("precision", ["auto", "float32"])
-def test_one_trace_gives_the_untraced_points_at_every_size(monkeypatch, precision):
+def test_one_trace_gives_the_untraced_points_at_every_size(monkeypatch, sphere, precision):
     scans = [room_scan(16, 470), room_scan(31, 300, seed=1), room_scan(9, 900, seed=2)]
+    scans += [sphere(300), sphere(1700)]
     traced = list(map(Upsampler(precision=precision), scans))
     monkeypatch.delattr(torch.jit, "trace")
     for found, expected in zip(traced, map(Upsampler(precision=precision), scans), strict=True):
         assert found.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("settings", [{}, {"precision": "float32", "points_per_object": 500}])
+def test_one_trace_completes_any_number_of_vehicles_as_untraced(monkeypatch, settings):
+    pytest.importorskip("embreex")
+    from pc_enhance.simulation.parking import car_boxes, in_a_spiral, scan_cars
+    from pc_enhance.simulation.sensors import SENSORS
+
+    def completed():
+        completer = Completer(**settings)
+        return [completer.run(scan, boxes=boxes) for scan, boxes in frames]
+
+    yards = [in_a_spiral(count) for count in (1, 7, 4)]
+    frames = [(scan_cars(SENSORS["vlp16"], yard), car_boxes(yard)) for yard in yards]
+    frames.append((frames[1][0], None))
+    traced = completed()
+    monkeypatch.delattr(torch.jit, "trace")
+    for found, expected in zip(traced, completed(), strict=True):
+        assert len(found.generated) and found.points.tobytes() == expected.points.tobytes()

@@ -49,6 +49,18 @@ def test_the_result_follows_the_clouds_pose_and_scale(surface, sphere, scale, sh
     assert np.median(np.linalg.norm(moved - surface(given), axis=1)) < 1e-3
 
 
+def test_a_shuffled_cloud_gets_the_same_points_in_its_own_order(surface, sphere):
+    given, order = sphere(900), np.random.default_rng(0).permutation(900)
+    plain, shuffled = surface.run(given), surface.run(given[order])
+    around = plain.generated.reshape(900, 3, 3)
+    assert np.linalg.norm(around - given[:, None], axis=2).max() < 0.4
+    assert np.quantile(np.abs(shuffled.generated.reshape(900, 3, 3) - around[order]), 0.99) < 1e-4
+    assert (
+        np.mean(order[shuffled.source_index] == plain.source_index.reshape(900, 3)[order].ravel())
+        > 0.99
+    )
+
+
 def test_no_seams_between_batches(surface, sphere, monkeypatch):
     whole = surface(sphere())
     monkeypatch.setitem(on_surfaces._BATCH, "cpu", 1000)

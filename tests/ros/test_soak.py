@@ -13,6 +13,6 @@ def test_every_readable_frame_survives_damage_and_faults():
     command = [sys.executable, "-m", "pc_enhance.ros.soak", *options]
     done = subprocess.run(command, capture_output=True, text=True)
     assert not done.stderr
-    frames, *_, deadline = done.stdout.splitlines()
+    frames, *_, deadline, _ = done.stdout.splitlines()
     assert "5 faults" in frames and "unreadable" in frames and "; 0 failures" in frames
     assert "of the usual new points" in deadline

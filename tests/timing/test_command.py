@@ -26,7 +26,7 @@ def test_own_files_are_timed_and_a_bad_one_loses_nothing(bench, tmp_path, room, 
     status, figures = bench(broken, scan, "--yardstick", scan)
     assert status == 1 and "PCD" in figures["failed"][str(broken)]
     row = figures["inputs"][str(scan)]
-    assert row["points"] == len(room) and row["runs"] == 2 and row["interpolation_ms"] > 0
+    assert row["points"] == len(room) and row["runs"] == 2 and row["peer_ms"] > 0
     assert f"{row['median_ms'] / figures['yardstick_ms']:.2f}" in capsys.readouterr().out
 
 

@@ -48,6 +48,7 @@ def endure(frames: int, faults: Sequence[str], seed: int = 0) -> Endurance:
     environment |= dds.profile_variables(environment)
     scans = [room_scan(columns=columns) for columns in (*COLUMNS, LARGE_COLUMNS)]
     at = np.linspace(0, FAULTY_PART * frames, len(faults) + 1).astype(int)[1:]
+    warm = int(WARM_PART * frames)
     with Probe(environment) as probe:
         executable = [sys.executable, "-m", faulty_node.__name__]
         command = node_command(probe.namespace, PARAMETERS, executable)
@@ -62,7 +63,11 @@ def endure(frames: int, faults: Sequence[str], seed: int = 0) -> Endurance:
                     run.exchange(odd_clouds.odd(scan, rng))
                 else:
                     run.exchange(plain(in_layout(scan, DRIVERS[rng.choice([*DRIVERS])], rng)))
-                if frame >= WARM_PART * frames:
+                if frame == warm:
+                    # A heap keeps the size that its largest cloud needed, which is no leak.
+                    for dtype in [*DRIVERS.values()] * 2:
+                        run.exchange(plain(in_layout(scans[-1], dtype, rng)))
+                if frame >= warm:
                     run.note_memory()
             return run.conclude(restarts=sum(fault != "returns_nan" for fault in faults))
 

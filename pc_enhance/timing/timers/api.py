@@ -30,10 +30,7 @@ def measure(trial: Trial) -> Figures:
     if trial.completes and trial.sample.boxes is None:
         figures["proposer_ms"] = float(np.median(finding[1:]))
     peers = _baselines(trial, pipeline.config, models)
-    figures |= fastest(trial, {name: _in_turn(trial, peer) for name, peer in peers.items()})
-    if figures.get("peer") == "interpolation":
-        figures["interpolation_ms"] = figures["peer_ms"]
-    return figures
+    return figures | fastest(trial, {name: _in_turn(trial, peer) for name, peer in peers.items()})
 
 
 def _in_turn(trial: Trial, method: Callable[..., object]) -> Callable[[], object]:
