@@ -4,6 +4,7 @@ import math
 import sys
 from collections import deque
 from collections.abc import Callable
+from statistics import median_low
 from time import perf_counter
 from typing import TypeVar
 
@@ -13,8 +14,10 @@ T = TypeVar("T")
 
 _REMEMBERED = 100
 #: Plans allow for the median of recent costs and `_SPREADS` times the way to their upper quartile,
-#: up to `_STALL` times the median. A high quantile would remember each stall for seconds.
+#: up to `_STALL` times the median.
 _SPREADS, _STALL, _MARGIN = 2, 1.4, 1.1
+#: Beyond this share of the work, the slowest recent cost is allowed for, up to `_STALL` too.
+_ESSENTIAL = 0.3
 _FEW, _USUAL_SPREAD = 10, 0.02
 _LONGEST_WAIT = 128
 #: Work on a whole cloud costs about this many points' worth, however few it has.
@@ -91,7 +94,13 @@ class Pace:
 
     def _fitting(self, wanted: int, left_ms: float) -> int:
         units = left_ms / self._rate() - self.overhead
+        # A late frame loses all its work, and what comes last matters least.
+        essential = max(_ESSENTIAL * wanted + self.grain, self._fewest)
+        units = min(units, max(left_ms / self._slowest_rate() - self.overhead, essential))
         return wanted if units >= wanted else int(units // self.grain) * self.grain
+
+    def _slowest_rate(self) -> float:
+        return max(_MARGIN * min(max(self._rates), _STALL * median_low(self._rates)), 1e-9)
 
     def _rate(self) -> float:
         if not self._rates:

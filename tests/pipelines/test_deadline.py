@@ -162,7 +162,13 @@ def test_a_pace_allows_for_jitter_and_is_not_cowed_by_a_stall(clock):
     costs = 0.02 * np.random.default_rng(0).lognormal(0, 0.05, 1000)
     costs[500] *= 20
     done, late = frames(Pace(overhead=50), clock, costs)
-    assert late <= 5 and done[10:].min() > 0.7 * 450
+    assert late <= 2 and done[10:].min() >= 300 and done[650:].min() > 0.7 * 450
+
+
+def test_a_pace_allows_for_stalls_that_recur(clock):
+    costs = np.where(np.arange(1000) % 30 == 5, 0.028, 0.02)
+    done, late = frames(Pace(), clock, costs)
+    assert late == 1 and done[10:].min() >= 300
 
 
 def test_a_pace_follows_a_change_either_way(clock):
