@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from pc_enhance.ros.boxes import seconds
+
 
 class _Route(NamedTuple):
     type_name: str
@@ -97,9 +99,18 @@ class MatchingSubscription:
             return
         if route == self._route:
             self._close_others()
-        # Until then, a message may arrive by both.
-        header = getattr(message, "header", None)
-        repeated = header and any(by != route and old == header for old, by in self._recent)
-        self._recent.append((header, route))
-        if not repeated:
+        if not self._is_copy(getattr(message, "header", None), route):
             self._callback(message)
+
+    def _is_copy(self, header: Any, route: _Route) -> bool:
+        """A new route may begin with messages that the last one has brought."""
+        if header is None or not seconds(header):
+            return False
+        earlier = [entry for entry in self._recent if entry[1] != route]
+        if copied := next((entry for entry in earlier if entry[0] == header), None):
+            self._recent.remove(copied)
+            return True
+        if earlier:  # It has caught up. A stamp that comes again is that of a bag's next lap.
+            self._recent.clear()
+        self._recent.append((header, route))
+        return False
