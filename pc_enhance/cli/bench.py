@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--interfaces", nargs="+", choices=INTERFACES, help="Default: all; with PATH, api.")
     add("--sizes", nargs="+", choices=SIZES, default=SIZES, help="Default: all.")
     add("--repeats", type=int, help=f"The most runs of each scan. Default: {_REPEATS}.")
-    text = "The most time for a case's runs. Default: up to 1.5; with PATH or --repeats, no limit."
+    text = "The most time for a case's runs. Default: up to 2.5; with PATH or --repeats, no limit."
     add("--seconds", type=float, help=text)
     text = "Also send the first PATH through the node, 300 times at 10 Hz."
     add("--node", action="store_true", help=text)

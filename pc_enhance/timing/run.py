@@ -18,8 +18,9 @@ from pc_enhance.timing.case import Case, Figures, LeftOut
 from pc_enhance.timing.process import time_case
 
 _log = logging.getLogger(__name__)
-#: By timer. A node's frames come at its sensor's rate, and a file's runs are short and many.
-_SECONDS = {"node": 1.5, "files": 0.2, "bags": 0.3}
+#: By timer. A node's frames come at its sensor's rate, a large batch's first steps wait for
+#: fresh memory, and a file's runs are short and many.
+_SECONDS = {"node": 1.5, "training": 2.5, "files": 0.2, "bags": 0.3}
 _OTHER_SECONDS = 0.8
 
 

@@ -14,6 +14,8 @@ class CompletionGraph(Graph):
     """A row is one object: see `PointCFormer.forward`."""
 
     output_names = ("coarse", "dense")
+    #: The kernels of each size take tens of megabytes.
+    cpu_shapes = 4
     traced_on_cpu = True
 
     def __init__(self, net: PointCFormer) -> None:
