@@ -26,8 +26,8 @@ _crew = local()
 
 
 def on_cores(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
-    """`function` of each task, without gradients, on as many single threads as torch may use."""
-    threads, function = thread_count(), torch.no_grad()(function)
+    """`function` of each task, in inference mode, on as many single threads as torch may use."""
+    threads, function = thread_count(), torch.inference_mode()(function)
     if threads == 1:
         return list(map(function, tasks))
     pool = _pool(threads, os.getpid())
