@@ -1,7 +1,7 @@
 """Finding a cloud's beams, about the sensor's given pose or an estimated one."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from pc_enhance.backends.base import Backend
@@ -9,7 +9,7 @@ from pc_enhance.cloud.pose import Pose
 from pc_enhance.pipelines.beams.recovery import BLURRED, PROMISING, Beams, attempts, best_of, recall
 from pc_enhance.pipelines.beams.scan import Scan, scan_along
 from pc_enhance.pipelines.locating import estimate_pose, is_elsewhere
-from pc_enhance.pipelines.quick_look import lies_level, part_has_beams
+from pc_enhance.pipelines.quick_look import lies_level, part_sharpness
 from pc_enhance.pipelines.recognition import Look
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stages import Stage
@@ -46,13 +46,22 @@ class _Search:
         """Least where the beams are sharp, and among those where the lasers are nearest."""
         return self.first.offset if self.first.is_settled else 100 - self.first.sharpness
 
+    @cached_property
+    def in_part(self) -> float | None:
+        """The sharpness in a part, if the first attempt failed on a large cloud.
+
+        To search the whole in vain would take longer than densifying it.
+        """
+        return part_sharpness(self._cloud) if self.first.sharpness < BLURRED else None
+
     def finish(self) -> Found | None:
-        # To search a large cloud in vain would take longer than densifying it.
-        if self.first.sharpness < BLURRED and not part_has_beams(self._cloud):
+        if self.in_part is not None and self.in_part < BLURRED:
             return None
         beams = best_of(self.first, self._attempts)
-        scan = beams and scan_along(self._returns, beams, self._stage, self._padded)
-        return Found(self._cloud, scan, beams) if beams and scan else None
+        if beams.sharpness < BLURRED:
+            return None
+        scan = scan_along(self._returns, beams, self._stage, self._padded)
+        return Found(self._cloud, scan, beams) if scan else None
 
 
 class BeamSearch:
@@ -132,4 +141,7 @@ class BeamSearch:
             return [estimated]
         best, other = sorted([estimated, given()], key=_Search.doubt)
         is_clear = other.first.sharpness < PROMISING < best.first.sharpness
+        if not is_clear and is_far and best is estimated:
+            # As in merged clouds: lines about one place leave none for another far from it.
+            is_clear = (best.in_part or 0) > PROMISING
         return [best] if is_clear else [best, other]

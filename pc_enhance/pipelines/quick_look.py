@@ -5,7 +5,7 @@ import torch
 from pykdtree.kdtree import KDTree
 
 from pc_enhance.pipelines.beams.polar import Polar, to_polar
-from pc_enhance.pipelines.beams.recovery import PROMISING, attempts, recover_beams
+from pc_enhance.pipelines.beams.recovery import PROMISING, attempts, best_of
 from pc_enhance.pipelines.cells import spread_rows
 from pc_enhance.pipelines.neighbours import PART
 from pc_enhance.pipelines.sensor_cloud import FEWEST_POINTS, SensorCloud
@@ -20,9 +20,12 @@ def lies_level(cloud: SensorCloud) -> bool:
     return next(attempts(_wedges(cloud))).sharpness > PROMISING
 
 
-def part_has_beams(cloud: SensorCloud) -> bool:
-    """False if a full search of a large cloud's part finds none."""
-    return len(cloud.records) <= 2 * PART or recover_beams(_wedges(cloud)) is not None
+def part_sharpness(cloud: SensorCloud) -> float | None:
+    """The best of a full search in a part of a large cloud. None for a small one."""
+    if len(cloud.records) <= 2 * PART:
+        return None
+    tries = attempts(_wedges(cloud))
+    return best_of(next(tries), tries).sharpness
 
 
 def _wedges(cloud: SensorCloud) -> Polar:

@@ -96,3 +96,11 @@ def test_other_forms_of_a_scan_score_alike(data_dir, upsampler, form):
         for points in (case.given, FORMS[form](case.given, np.random.default_rng(0)))
     )
     assert changed["f_score"] == pytest.approx(clean["f_score"], abs=0.01)
+
+
+def test_merged_sensors_are_searched_about_one_place(data_dir, monkeypatch):
+    searched, search = [], beam_search.part_sharpness
+    monkeypatch.setattr(beam_search, "part_sharpness", lambda c: searched.append(c) or search(c))
+    result = Upsampler().run(read_points(data_dir / "lidar/argoverse2/7fab2350.pcd"))
+    assert "before merging" in result.reason
+    assert [cloud.origin[2] > 1.5 for cloud in searched] == [True]

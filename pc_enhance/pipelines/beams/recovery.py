@@ -61,14 +61,15 @@ class Beams:
 def recover_beams(points: Polar, hints: Sequence[Tensor] = ()) -> Beams | None:
     """Find the beams, or None if there are none."""
     tries = attempts(points, hints)
-    return best_of(next(tries), tries)
+    best = best_of(next(tries), tries)
+    return best if best.sharpness >= BLURRED else None
 
 
-def best_of(best: Beams, others: Iterator[Beams]) -> Beams | None:
-    """The sharpest, unless that is blurred. It takes no more of `others` than it must."""
+def best_of(best: Beams, others: Iterator[Beams]) -> Beams:
+    """The sharpest. It takes no more of `others` than it must."""
     while not best.is_settled and (other := next(others, None)):
         best = other if other.sharpness > best.sharpness else best
-    return best if best.sharpness >= BLURRED else None
+    return best
 
 
 def attempts(
