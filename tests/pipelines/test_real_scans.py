@@ -11,6 +11,8 @@ from pc_enhance.evaluation.baselines import interpolation
 from pc_enhance.evaluation.beam_metrics import score
 from pc_enhance.evaluation.cases import load_cases
 from pc_enhance.evaluation.comparison import compare, mean_figures
+from pc_enhance.io.files import read_points
+from pc_enhance.pipelines import beam_search
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
 
 
