@@ -1,4 +1,4 @@
-// What sets each plugin apart. Names and fields match pc_enhance/backends/onnx_nodes.py.
+// What sets each plugin apart. Names and fields match pc_enhance/backends/onnx/nodes.py.
 #pragma once
 
 #include <cstdint>
