@@ -4,6 +4,7 @@ They are called through a C interface, so that one build serves every version of
 """
 
 import ctypes
+import math
 from ctypes import c_char_p, c_float, c_int, c_int32, c_size_t, c_void_p
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,10 @@ from torch import Tensor
 
 from pc_enhance.errors import BackendError
 from pc_enhance.ops.native import kernel_library
+
+#: The kernels compare every pair. Where both sides are larger than this, the CPU's tree takes over.
+MOST_SEARCHED, _MOST_SAMPLED = 131_072, 16_384
+_NEIGHBOURS_IN_A_PASS = 32
 
 # Each kernel's arguments before its last two, the indices and the stream.
 _ARGUMENTS = {
@@ -24,16 +29,23 @@ _ARGUMENTS = {
 
 def farthest_points(indices: Tensor, points: Tensor, count: int) -> None:
     batch, size, _ = points.shape
+    if min(size, count) > _MOST_SAMPLED:
+        return _by_tree("farthest_points", indices, points, count)
     needed = _kernels(points.device).pc_enhance_farthest_points_workspace(batch, size)
     workspace = points.new_empty(needed, dtype=torch.uint8)
     _launch("farthest_points", indices, points, batch, size, count, workspace)
 
 
 def nearest_neighbours(indices: Tensor, points: Tensor, queries: Tensor, count: int) -> None:
+    passes = math.ceil(count / _NEIGHBOURS_IN_A_PASS)
+    if min(points.shape[1], queries.shape[1]) * passes > MOST_SEARCHED:
+        return _by_tree("nearest_neighbours", indices, points, queries, count)
     _launch("nearest_neighbours", indices, points, queries, *points.shape[:2], *indices.shape[1:])
 
 
 def ball_query(indices: Tensor, points: Tensor, queries: Tensor, count: int, radius: float) -> None:
+    if min(points.shape[1], queries.shape[1]) > MOST_SEARCHED:
+        return _by_tree("ball_query", indices, points, queries, count, radius)
     _launch("ball_query", indices, points, queries, *points.shape[:2], *indices.shape[1:], radius)
 
 
@@ -51,6 +63,15 @@ def load_kernels(path: Path) -> ctypes.CDLL:
 @cache
 def _kernels(device: torch.device) -> ctypes.CDLL:
     return load_kernels(kernel_library(torch.cuda.get_device_capability(device)))
+
+
+def _by_tree(name: str, indices: Tensor, *arguments: Tensor | float) -> None:
+    """The same indices. It waits for the GPU, so it cannot be part of a CUDA graph."""
+    from pc_enhance.ops import cpu  # Loading numba takes a while, and most runs never need it.
+
+    found = torch.empty_like(indices, device="cpu")
+    getattr(cpu, name)(found, *(x.cpu() if isinstance(x, Tensor) else x for x in arguments))
+    indices.copy_(found)
 
 
 def _launch(name: str, indices: Tensor, *arguments: Tensor | float) -> None:

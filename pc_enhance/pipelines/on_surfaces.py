@@ -13,12 +13,13 @@ from pc_enhance.models.pufm.flow import euler
 from pc_enhance.models.pufm.local_frames import TINY
 from pc_enhance.models.pufm.surface_flow import Measured, Step, velocity_at
 from pc_enhance.models.pufm.surface_graph import SurfaceGraph
+from pc_enhance.ops.cuda import MOST_SEARCHED
 from pc_enhance.ops.points import nearest_neighbours
 from pc_enhance.ops.sort import sort_keys
 from pc_enhance.pipelines.cells import by_place
 from pc_enhance.pipelines.cores import conduct, on_cores, shares
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
-from pc_enhance.pipelines.stages import Replayed
+from pc_enhance.pipelines.stages import Replayed, Stage, direct
 from pc_enhance.pipelines.stopwatch import Stopwatch
 from pc_enhance.pipelines.strays import strays, typical
 from pc_enhance.pipelines.without_beams import Densified, WithoutBeams
@@ -37,7 +38,7 @@ class OnSurfaces(WithoutBeams):
 
     def __init__(self, backend: Backend, config: UpsampleConfig) -> None:
         super().__init__(backend, config)
-        self._stage = Replayed(backend)
+        self._replayed = Replayed(backend)
         self.steps = config.steps or SurfaceGraph.default_steps
 
     def __call__(self, cloud: SensorCloud, boxes: np.ndarray | None, watch: Stopwatch) -> Densified:
@@ -46,22 +47,26 @@ class OnSurfaces(WithoutBeams):
     def _generate(
         self, xyz: Tensor, sources: Tensor, camera: Tensor | None, steps: int
     ) -> tuple[Tensor, Tensor]:
-        if self._backend.device.type != "cpu":
-            return self._in_order(xyz, sources, camera, steps)
+        padded = self._backend.padded
+        largest = max(padded(len(xyz) + 1), padded(len(sources)) * (self._config.ratio - 1))
+        # Past that size a GPU's searches go to the CPU's tree, which no CUDA graph can hold.
+        stage = self._replayed if largest <= MOST_SEARCHED else direct
+        if self._backend.device.type != "cpu" and stage is not direct:
+            return self._in_order(stage, xyz, sources, camera, steps)
         # In random order, a large cloud's searches would miss the cache at every point.
         rows = by_place(xyz.T)
         sources, turns = sort_keys(_inverse(rows)[sources])
-        new, nearest = self._in_order(xyz[rows], sources, camera, steps)
+        new, nearest = self._in_order(stage, xyz[rows], sources, camera, steps)
         back = _inverse(turns)
         new, nearest = (x.unflatten(0, (len(back), -1))[back].flatten(0, 1) for x in (new, nearest))
         return new, rows[nearest]
 
     def _in_order(
-        self, xyz: Tensor, sources: Tensor, camera: Tensor | None, steps: int
+        self, stage: Stage, xyz: Tensor, sources: Tensor, camera: Tensor | None, steps: int
     ) -> tuple[Tensor, Tensor]:
         backend, count = self._backend, len(sources) * (self._config.ratio - 1)
         given = (*_padded(xyz, sources, backend), torch.tensor(len(xyz)), camera)
-        new, nearest = self._stage(
+        new, nearest = stage(
             self._flow, *(x if x is None else backend.upload(x) for x in given), steps
         )
         new, nearest = backend.download(new[:count], nearest[:count])

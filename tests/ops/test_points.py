@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pc_enhance.errors import CloudError
+from pc_enhance.ops import cuda, reference
 from pc_enhance.ops import points as ops
-from pc_enhance.ops import reference
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
@@ -92,6 +92,25 @@ def test_work_that_is_shared_out_matches_the_reference(device, batch, monkeypatc
     assert torch.equal(indices.cpu(), reference.nearest_neighbours(few, many, 4))
     indices = ops.farthest_points(many.to(device), 30)
     assert torch.equal(indices.cpu(), reference.farthest_points(many, 30))
+
+
+@on_each_device
+@pytest.mark.parametrize(
+    ("name", "size", "queries", "settings"),
+    [
+        ("farthest_points", 17_000, None, (16_385,)),
+        ("nearest_neighbours", 131_073, 131_073, (2,)),
+        ("nearest_neighbours", 40_000, 33_000, (97,)),
+        ("ball_query", 131_073, 131_073, (2, 0.02)),
+    ],
+)
+def test_a_gpu_leaves_large_calls_to_the_tree(monkeypatch, device, name, size, queries, settings):
+    monkeypatch.delattr(cuda, "_kernels")
+    clouds = [cloud(1, count, seed) for seed, count in enumerate((size, queries)) if count]
+    expected = getattr(ops, name)(*clouds, *settings)
+    found = torch.full_like(expected, -1, device=device)
+    getattr(cuda, name)(found, *(x.to(device) for x in clouds), *settings)
+    assert torch.equal(found.cpu(), expected)
 
 
 @on_each_device

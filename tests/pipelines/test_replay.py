@@ -93,6 +93,17 @@ def test_surface_recorded_on_one_cloud_serves_another(monkeypatch, sphere):
         assert found.source_index.max() < len(cloud.records)
 
 
+def test_surface_records_no_cloud_whose_searches_leave_the_gpu(monkeypatch, sphere):
+    monkeypatch.setattr("pc_enhance.pipelines.on_surfaces.MOST_SEARCHED", padded_count(1))
+    config = UpsampleConfig(model="surface", ratio=2, steps=1)
+    backend, recorded = Recording(load_graph(config), False), []
+    backend.replay = lambda function: recorded.append(function) or function
+    run = OnSurfaces(backend, config)
+    for count, recordings in ((padded_count(1), 0), (padded_count(1) - 1, 1)):
+        new = run(SensorCloud.of(sphere(count)), None, Stopwatch()).new
+        assert (len(new.source_index), len(recorded)) == (count, recordings)
+
+
 def test_completion_recorded_on_one_scan_serves_another(monkeypatch):
     pytest.importorskip("embreex")
     from pc_enhance.simulation.parking import car_boxes, scan_cars
