@@ -16,7 +16,8 @@ from pc_enhance.models.network import name_of
 from pc_enhance.pipelines.cores import on_one_core
 from pc_enhance.pipelines.generated import NOTHING, Generated
 from pc_enhance.pipelines.loading import load_completion_graph
-from pc_enhance.pipelines.pace import CLOUD_OVERHEAD, OutOfTime, Pace, WholePace
+from pc_enhance.pipelines.merging import Merger
+from pc_enhance.pipelines.pace import OutOfTime, Pace, WholePace
 from pc_enhance.pipelines.recognition import why_degenerate
 from pc_enhance.pipelines.result import Result
 from pc_enhance.pipelines.sensor_cloud import SensorCloud
@@ -48,11 +49,8 @@ class Completer:
         self.backend_name, self.precision = opened.name, opened.precision
         self._name = name_of(graph.net)
         self._in_boxes = InBoxes(opened, graph, self.config.points_per_object)
-        self._finding, self._completing, self._merging = (
-            WholePace(),
-            Pace(_OVERHEAD),
-            Pace(CLOUD_OVERHEAD),
-        )
+        self._finding, self._completing = WholePace(), Pace(_OVERHEAD)
+        self._merger = Merger(self.config)
 
     def __call__(self, points: np.ndarray, boxes: ArrayLike | None = None) -> np.ndarray:
         """Every valid measured point, byte for byte and in order, then the generated points."""
@@ -75,10 +73,8 @@ class Completer:
         found = as_boxes([]) if given is None else given
         if classes is not None and (isinstance(classes, str) or len(classes) != len(found)):
             raise CloudError(f"classes must hold one name for each of the {len(found)} boxes")
-        sensor = self.config if origin is None else CompleteConfig.checked(origin=origin)
-        cloud = SensorCloud.of(points, sensor.origin)
-        watch.reserved_ms = self._merging.cost_ms(len(cloud.records))
-        watch.lap("read")
+        cloud = self._merger.read(points, origin, watch)
+        lacks_origin = origin is None and self.config.origin is None
 
         fitted, new, object_id = given is None, NOTHING, np.empty(0, np.int32)
         # A few points may be all that is left of a scan that was cut down to its boxes.
@@ -86,7 +82,7 @@ class Completer:
         skipped: list[str | None] = ["too few points"] * len(found)
         try:
             if not reason and (fitted or len(found)):
-                find = partial(on_one_core, _find, cloud, sensor.origin is None, given)
+                find = partial(on_one_core, _find, cloud, lacks_origin, given)
                 cloud, found = self._finding.run(watch, len(cloud.records), find)
                 watch.lap("find")
                 names = None if fitted else classes
@@ -94,8 +90,7 @@ class Completer:
         except OutOfTime as late:
             reason, skipped = str(late), [_LATE] * len(found)
         watch.lap("model")
-        merged = cloud.merged(new.xyz, new.source_index)
-        self._merging.record(len(cloud.records), watch.lap("merge"))
+        merged = self._merger.merge(cloud, new, watch)
         model, count, timings = None if reason else self._name, len(cloud.records), watch.timings()
         return Result(
             merged, count, new.source_index, object_id, model, reason, timings, found, (*skipped,)

@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pc_enhance.cloud.boxes import NO_BOX, as_boxes, box_index
-from pc_enhance.cloud.records import coordinates
 from pc_enhance.config import BackendName, UpsampleConfig
 from pc_enhance.pipelines.between_beams import BetweenBeams
 from pc_enhance.pipelines.choosing import Declined, Models
 from pc_enhance.pipelines.generated import NOTHING
-from pc_enhance.pipelines.pace import CLOUD_OVERHEAD, OutOfTime, Pace
+from pc_enhance.pipelines.merging import Merger
+from pc_enhance.pipelines.pace import OutOfTime
 from pc_enhance.pipelines.result import Result
-from pc_enhance.pipelines.sensor_cloud import SensorCloud
 from pc_enhance.pipelines.stopwatch import Stopwatch
 from pc_enhance.pipelines.without_beams import Densified, WithoutBeams
 
@@ -44,7 +43,7 @@ class Upsampler:
         )
         #: Called before `auto` loads `surface`, which can mean compiling, or building an engine.
         self.on_loading: Callable[[], object] = lambda: None
-        self._merging = Pace(CLOUD_OVERHEAD)
+        self._merger = Merger(self.config)
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """Every valid measured point, byte for byte and in order, then the generated points."""
@@ -64,11 +63,8 @@ class Upsampler:
         To return within `deadline_ms` it leaves out the farthest regions, then steps, then all.
         """
         watch = Stopwatch(deadline_ms)
-        sensor = self.config if origin is None else UpsampleConfig.checked(origin=origin)
-        cloud = SensorCloud.of(points, sensor.origin)
         boxes = None if boxes is None else as_boxes(boxes)
-        watch.reserved_ms = self._merging.cost_ms(len(cloud.records))
-        watch.lap("read")
+        cloud = self._merger.read(points, origin, watch)
 
         model, reason, (new, moved) = None, None, Densified(NOTHING)
         try:
@@ -82,10 +78,7 @@ class Upsampler:
             object_id = box_index(new.xyz, about_sensor)
             inside = object_id != NO_BOX
             new, object_id = new.where(inside), object_id[inside]
-        merged = cloud.merged(new.xyz, new.source_index)
-        for column, values in zip(coordinates(merged), cloud.in_frame(moved.xyz), strict=True):
-            column[moved.source_index] = values
-        self._merging.record(len(cloud.records), watch.lap("merge"))
+        merged = self._merger.merge(cloud, new, watch, moved)
         return Result(
             merged, len(cloud.records), new.source_index, object_id, model, reason, watch.timings()
         )
