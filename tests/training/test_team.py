@@ -38,6 +38,10 @@ RECIPES = {
         "batch": 4,
     },
 }
+# The share of a gradient that a change in the last digit may move. It can give a point another
+# nearest neighbour in a Chamfer loss, which moves `vehicle`'s by 2e-4, where other random numbers
+# move it by 0.2. PUFM's untrained U-Net turns it into a few percent.
+ROUNDING = {"surface": 2e-3, "pointcformer": 2e-3, "vehicle": 2e-3, "pufm": 0.1}
 
 
 @pytest.fixture(scope="module")
@@ -99,8 +103,7 @@ def test_two_processes_match_one_with_the_same_total_batch(runs, name):
         torch.cat([part["exp_avg"].flatten() for part in run["optimizers"][0]["state"].values()])
         for run in (one, two)
     )
-    # PUFM's untrained U-Net turns a change in the last digit into a percent of its gradient.
-    assert (shared - alone).norm() < (0.1 if name == "pufm" else 1e-4) * alone.norm()
+    assert (shared - alone).norm() < ROUNDING.get(name, 1e-4) * alone.norm()
     torch.testing.assert_close(two["network"], one["network"], rtol=1e-3, atol=2e-5)
 
 
