@@ -78,7 +78,7 @@ def adapt(frames: Split, start_from: str, ratio: int, folder: Path, deadline: fl
 
 
 def _best_optimizer() -> str:
-    # Muon multiplies in bfloat16, which a CPU that emulates it spends most of each step on.
+    # Without bfloat16 Adam's steps are cheaper. A stored run resumes only with the same choice.
     return "muon" if hasattr(torch.optim, "Muon") and has_native_bfloat16() else "adam"
 
 

@@ -13,7 +13,7 @@ from pc_enhance.backends.cpu import has_native_bfloat16
 from pc_enhance.errors import PcEnhanceError
 from pc_enhance.training import team
 from pc_enhance.training.courses import Course
-from pc_enhance.training.optimizers import learning_rate
+from pc_enhance.training.optimizers import learning_rate, take_step
 from pc_enhance.training.parallel import shared_objective
 from pc_enhance.training.recipe import Recipe
 
@@ -51,8 +51,7 @@ class Learner:
                 )
             rate = learning_rate(recipe, number + stride * (step + 0.5) / count)
             for optimizer in self._optimizers:
-                optimizer.param_groups[0]["lr"] = rate
-                optimizer.step()
+                take_step(optimizer, rate, in_bfloat16)
             means.update({name: value.item() / count for name, value in figures.items()})
         shared = team.total(torch.tensor(list(means.values()))) / team.size()
         return dict(zip(means, shared.tolist(), strict=True))

@@ -1,8 +1,13 @@
 """A recipe's optimizers, and their learning rate."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.optim import Optimizer
+from torch.overrides import TorchFunctionMode
 
 from pc_enhance.errors import ConfigError
 from pc_enhance.training.recipe import Recipe
@@ -28,6 +33,24 @@ def build_optimizers(net: nn.Module, recipe: Recipe) -> list[Optimizer]:
         torch.optim.Muon(hidden, weight_decay=recipe.weight_decay, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0, fused=True),
     ]
+
+
+def take_step(optimizer: Optimizer, rate: float, cpu_has_bfloat16: bool) -> None:
+    """Muon multiplies in bfloat16, and a CPU that emulates it would spend most of a step there."""
+    group = optimizer.param_groups[0]
+    group["lr"] = rate
+    is_emulated = "ns_steps" in group and group["params"][0].is_cpu and not cpu_has_bfloat16
+    with _WithoutBfloat16() if is_emulated else nullcontext():
+        optimizer.step()
+
+
+class _WithoutBfloat16(TorchFunctionMode):
+    """Makes `tensor.bfloat16()` a plain copy, since Muon has no setting for its precision."""
+
+    def __torch_function__(
+        self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        return (Tensor.clone if function is Tensor.bfloat16 else function)(*args, **kwargs or {})
 
 
 def learning_rate(recipe: Recipe, rounds_done: float) -> float:
