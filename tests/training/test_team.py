@@ -41,7 +41,7 @@ RECIPES = {
 # The share of a gradient that a change in the last digit may move. It can give a point another
 # nearest neighbour in a Chamfer loss, which moves `vehicle`'s by 2e-4, where other random numbers
 # move it by 0.2. PUFM's untrained U-Net turns it into a few percent.
-ROUNDING = {"surface": 2e-3, "pointcformer": 2e-3, "vehicle": 2e-3, "pufm": 0.1}
+ROUNDING = {"vehicle": 2e-3, "pufm": 0.1}
 
 
 @pytest.fixture(scope="module")
